@@ -1,0 +1,25 @@
+"""Five real data sets, bundled with their credits and licences, and simulations of the two papers' data."""
+
+from .real import (
+    BrainSlices,
+    brain_slices,
+    callosum,
+    cortical_outlines,
+    mosquito_wings,
+    mouse_vertebrae,
+    silhouettes,
+)
+from .vertebrae import CORNERS, OSTEOPHYTE, simulate_vertebrae
+
+__all__ = [
+    "CORNERS",
+    "OSTEOPHYTE",
+    "BrainSlices",
+    "brain_slices",
+    "callosum",
+    "cortical_outlines",
+    "mosquito_wings",
+    "mouse_vertebrae",
+    "silhouettes",
+    "simulate_vertebrae",
+]

@@ -1,0 +1,74 @@
+"""Simulated vertebral bodies, seen from the side with the front to the left."""
+
+from typing import Any
+
+import numpy as np
+
+from .. import options
+from ..shapes import Shapes
+
+#: The upper back, upper front, lower front and lower back corners of a simulated vertebra.
+CORNERS = (0, 9, 18, 27)
+#: The points at the lower front corner that an osteophyte moves.
+OSTEOPHYTE = (15, 16, 17, 18, 19, 20, 21)
+
+SHARES = (0.40, 0.25, 0.17, 0.11, 0.045, 0.025)  # of grades 0 to 5
+DISC = 0.3  # the height of the disc, in heights of the body
+
+
+def _bodies(n: int, rng: np.random.Generator) -> np.ndarray:
+    """Healthy bodies of height about 1, as complex (n, 34)."""
+
+    def vary(mean: float, sd: float) -> np.ndarray:
+        return rng.normal(mean, sd, (n, 1))
+
+    width, wedge, lean, flare = vary(0.66, 0.055), vary(0.015, 0.025), vary(0, 0.03), vary(0.015, 0.015)
+    corners = [
+        x * (width - y * flare) + y * lean + 1j * y * (0.5 + x * wedge)
+        for x, y in [(1, 1), (-1, 1), (-1, -1), (1, -1)]
+    ]
+    hollows = vary(0.035, 0.022), vary(0.075, 0.025), vary(0.055, 0.025), vary(0.04, 0.018)
+    sides = []
+    for side, steps in enumerate(np.diff([*CORNERS, 34])):
+        start, run, t = corners[side], corners[(side + 1) % 4] - corners[side], np.arange(steps) / steps
+        dip = hollows[side] * np.sin(np.pi * t) ** 1.5 + vary(0, 0.008) * np.sin(2 * np.pi * t)
+        sides.append(start + run * t + 1j * run / abs(run) * dip)
+    z = np.hstack(sides)
+    at = np.array(CORNERS)
+    z[:, at] += rng.uniform(0.15, 0.45, (n, 4)) * ((z[:, at - 1] + z[:, at + 1]) / 2 - z[:, at])
+    return z
+
+
+def _osteophytes(grade: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """How far each of the points in OSTEOPHYTE moves. Severity scatters about the grade, so grades overlap."""
+    severity = (grade + rng.normal(0, 0.4, len(grade)))[:, None]
+
+    def graded(*values: float) -> np.ndarray:
+        return np.interp(severity, range(7), values)
+
+    length, thickness = DISC * graded(0, 0.15, 0.36, 0.65, 1.0, 1.1, 1.2), graded(0.6, 0.6, 0.8, 1, 1.15, 1.25, 1.3)
+    share = np.exp(-0.5 * (np.arange(-3, 4) / thickness) ** 2)
+    bend = graded(0, 0, 0, 0, 0.1, 0.9, 1.1) * (share**2 - 0.45)
+    return length * share * np.exp(1j * (rng.normal(np.radians(215), 0.15, severity.shape) + bend))
+
+
+def upright_vertebrae(n: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Complex outlines before tracing noise and pose, and their grades."""
+    grade, z = rng.choice(6, n, p=SHARES), _bodies(n, rng)
+    z[:, OSTEOPHYTE] += _osteophytes(grade, rng)
+    return z, grade
+
+
+def simulate_vertebrae(n: int = 2812, random_state: Any = 0) -> Shapes:
+    """Simulated outlines of 34 points, with the `grade` of an osteophyte at the lower front corner.
+
+    Proportions, wedging, end plates, tracing noise and pose vary. Grade 0 has no osteophyte; 1 a barely visible
+    point; 2 and 3 one shorter and longer than half the disc; 4 and 5 a bridging one, straight and bent.
+    """
+    options.require_memory(2500 * options.count("n", n), f"{n:,} simulated vertebrae")
+    rng = np.random.default_rng(random_state)
+    z, grade = upright_vertebrae(n, rng)
+    z += rng.normal(0, 0.004, (n, 68)).view(complex)
+    z *= 100 * np.exp(rng.normal(0, 0.12, (n, 1)) + 1j * rng.normal(0, 0.2, (n, 1)))
+    z += rng.uniform(200, 800, (n, 2)).view(complex)
+    return Shapes(z, [f"simulated{i}" for i in range(n)], {"grade": grade}, closed=True)

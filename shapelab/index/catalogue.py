@@ -1,0 +1,116 @@
+"""Complex rows under one kind of metric, and the two exact ways to search them."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import kdtree, starts
+from ..compiled import in_pieces, threads
+from ..kendall import leading_shape
+from ..preshapes import embed
+from .search import EUCLIDEAN, FREE_START, PROCRUSTES, sift, walk
+
+UNUSED = (np.empty((0, 0), complex), np.empty((0, 0), complex))
+
+
+class Found(NamedTuple):
+    """The heaps of a batch of queries, and its counts of box tests, leaves and exact distances."""
+
+    values: np.ndarray
+    tags: np.ndarray
+    counts: np.ndarray
+
+    @classmethod
+    def nothing(cls, n: int, k: int) -> "Found":
+        """Empty heaps."""
+        return cls(np.full((n, k), np.inf), np.zeros((n, k), np.int64), np.zeros((n, 3), np.int64))
+
+
+def some_of(rows: np.ndarray) -> np.ndarray:
+    """Enough rows, drawn from the whole sample, to choose a mean and axes from."""
+    most = max(2**18 // rows.shape[1], 512)
+    return rows if len(rows) <= most else rows[np.random.default_rng(0).integers(len(rows), size=most)]
+
+
+def scan_cost(n: int, m: int, queries: int) -> float:
+    """Rough nanoseconds of one core for each query of a batch that is answered by `scan`."""
+    return n * (1 + 0.07 * m) + (1e5 + 0.6 * n * m) / queries
+
+
+def scan(
+    kind: int,
+    rows: np.ndarray,
+    queries: np.ndarray,
+    k: int,
+    n_jobs: int | None,
+    prepare: Callable[[slice], np.ndarray] | None = None,
+) -> Found:
+    """Compare queries (variants, n, m) with every row, by matrix products. `prepare` makes rows on the way."""
+    (variants, n, m), found = queries.shape, Found.nothing(queries.shape[1], k)
+    # Single precision only sifts. It is twice as fast, once enough queries share the conversion.
+    dtype = np.complex64 if n >= 16 and kind == PROCRUSTES else np.complex128
+    slack = float((2 * m + 8) * np.finfo(dtype).eps)
+    height, left = min(n, 512), queries.conj().astype(dtype)
+    width = max(min(2**20 // height, 2**24 // m if prepare is None and n < 16 else 2**19 // m), 1)
+    for start in range(0, len(rows), width):
+        block = rows[start : start + width] if prepare is None else prepare(slice(start, start + width))
+        right = block.astype(dtype, copy=False).T
+        norms = np.vecdot(block.view(float), block.view(float)) if kind == EUCLIDEAN else np.empty(0)
+        for q in range(0, n, height):
+            s = slice(q, q + height)
+            products, batch = left[:, s] @ right, np.ascontiguousarray(queries[:, s])
+            sift(kind, products, slack, block, norms, start, batch, found.values[s], found.tags[s], UNUSED)
+    found.counts[:, 2] = variants * len(rows)
+    return found
+
+
+class Catalogue:
+    """Rows, with a tree of vectors whose distances never exceed the exact ones."""
+
+    def __init__(self, kind: int, rows: np.ndarray, leaf_size: int, pca: bool, n_jobs: int | None) -> None:
+        self.kind, self.rows = kind, rows
+        sample = some_of(rows)
+        self.mean = leading_shape(sample, unique=False) if kind == PROCRUSTES else rows[0]
+        self.frame = kdtree.frame(self._vectors(sample), pca)
+        codes = kdtree.empty_codes(self.frame, len(rows))
+
+        def encode(s: slice) -> None:
+            kdtree.encode(self.frame, self._vectors(rows[s]), codes[s])
+
+        in_pieces(encode, len(rows), 2**15 // rows.shape[1], n_jobs)
+        self.tree = kdtree.build(self.frame, codes, leaf_size, n_jobs)
+
+    def _vectors(self, rows: np.ndarray) -> np.ndarray:
+        if self.kind == FREE_START:
+            return np.abs(rows)
+        return (embed(rows, self.mean) if self.kind == PROCRUSTES else rows).view(float)
+
+    def walk(self, queries: np.ndarray, found: Found, s: slice, budget: float) -> int:
+        """Answer queries (variants, n, m) into `found[s]`, until the budget for each is spent. Returns how many."""
+        (variants, n, m), frame = queries.shape, self.frame
+        codes = kdtree.empty_codes(frame, variants, n)
+        kdtree.encode(frame, self._vectors(queries.reshape(-1, m)), codes.reshape(variants * n, -1))
+        cyclic = (starts.step_table(m), starts.workspace(m)) if self.kind == FREE_START else UNUSED
+        results = found.values[s], found.tags[s], found.counts[s]
+        scratch = np.empty((64, 3), np.int64), cyclic
+        return walk(*self.tree, frame.scale, frame.margin, self.kind, self.rows, queries, codes, *results, budget, *scratch)
+
+    def search(self, queries: Callable[[slice], np.ndarray], n: int, k: int, insist: bool, n_jobs: int | None) -> Found:
+        """Answer n queries through the tree, leaving to a scan those for which the tree proves slower."""
+        found, left = Found.nothing(n, k), []
+        budget = np.inf if insist or self.kind == FREE_START else scan_cost(*self.rows.shape, n) + 200.0 * k
+
+        def work(s: slice) -> None:
+            done = 0 if left else self.walk(queries(s), found, s, budget)
+            left.extend(range(s.start + done, s.stop))
+
+        # Pieces are short enough for Ctrl-C to be heard even if nothing can be pruned.
+        most = max(min(256, 2**(26 if self.kind == FREE_START else 33) // self.rows.size), 1)
+        cores = threads(n_jobs)
+        pieces = -(-n // (most * cores)) * cores
+        in_pieces(work, n, max(-(-n // pieces), min(most, 2**22 // self.rows.size, 32)), n_jobs)
+        if left:
+            for whole, part in zip(found, scan(self.kind, self.rows, queries(slice(0, n))[:, left], k, n_jobs)):
+                whole[left] = part
+        return found

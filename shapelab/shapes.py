@@ -1,0 +1,229 @@
+"""The container for a sample of shapes, and the one check that every input passes."""
+
+from __future__ import annotations
+
+import copy
+from collections import Counter
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from . import options
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Points = Any  # Shapes, or anything that converts to a real (…, m, 2) or complex (…, m) array
+
+
+class Shapes:
+    """A sample of n shapes of m points, with what is known about them.
+
+    Args:
+        points: (n, m, 2), or complex (n, m). A missing point is NaN. The array is copied.
+        ids: a name for each specimen, kept as text; by default its position.
+        meta: a table with a row for each specimen, in the same order.
+        closed: whether the points run round a closed outline.
+        free_start: whether the start and direction of each outline are arbitrary. Implies `closed`.
+        y_down: whether y points down, as in images.
+        images: for each specimen, the image in which its points are (column, row) positions.
+
+    An integer index gives one (m, 2) array. A slice, mask or list gives `Shapes`.
+
+    >>> shapes = Shapes([[(0, 0), (1, 0), (0, 1)], [(0, 0), (2, 0), (0, 1)]], ids=["a", "b"])
+    >>> shapes[1:].ids.tolist(), shapes[0].shape
+    (['b'], (3, 2))
+    """
+
+    def __init__(
+        self,
+        points: Points,
+        ids: Any = None,
+        meta: Any = None,
+        closed: bool = False,
+        free_start: bool = False,
+        *,
+        y_down: bool = False,
+        images: Any = None,
+    ) -> None:
+        import pandas as pd
+
+        names = None if ids is None else np.array([str(i) for i in np.ravel(np.array(ids, object))], object)
+        z = as_complex(points, missing=True, ids=names)
+        if z.ndim > 2:
+            raise ValueError(f"Shapes holds points of shape (n, m, 2); got {(*z.shape, 2)}")
+        self.points = as_points(np.array(z, ndmin=2))
+        self.points[np.isnan(z).reshape(self.points.shape[:2])] = np.nan
+        n = len(self.points)
+        self.ids = np.array([str(i) for i in range(n)], object) if names is None else names
+        self.meta = pd.DataFrame(index=range(n)) if meta is None else pd.DataFrame(meta).reset_index(drop=True)
+        self.free_start = options.flag("free_start", free_start)
+        self.closed = options.flag("closed", closed) or self.free_start
+        self.y_down = options.flag("y_down", y_down)
+        self.images = None if images is None else list(images)
+        for name, column in {"ids": self.ids, "meta": self.meta, "images": self.images}.items():
+            if column is not None and len(column) != n:
+                raise ValueError(f"{name} has {len(column)} entries, but there are {n} specimens")
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """(n, m, 2)."""
+        return self.points.shape
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        return iter(self.points)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self.points, dtype=dtype, copy=copy)
+
+    def __getitem__(self, key: Any) -> Any:
+        rows, *rest = key if isinstance(key, tuple) else (key,)
+        points = self.points[key]
+        if points.ndim != 3 or points.shape[2] != 2 or rows is None or (rows is ... and rest):
+            return points
+        chosen = np.arange(len(self))[rows]
+        part = copy.copy(self)
+        part.points, part.ids = np.array(points), self.ids[chosen]
+        part.meta = self.meta.iloc[chosen].reset_index(drop=True)
+        part.images = None if self.images is None else [self.images[i] for i in chosen]
+        return part
+
+    def replace(self, **changes: Any) -> Shapes:
+        """A copy with some of the constructor's arguments changed."""
+        return Shapes(**(vars(self) | changes))
+
+    def join(self, table: Any, on: str = "id") -> Shapes:
+        """A copy whose `meta` also has the columns of `table`, matched to the ids by its column `on`.
+
+        `table` is a DataFrame, or the path of a spreadsheet. No specimen is dropped or moved: one that has no
+        row gets empty cells, and a warning names it. An id with two different rows is an error.
+        """
+        from .io.spreadsheet import joined
+
+        return self.replace(meta=joined(self, table, on))
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each specimen: `id`, the columns of `meta`, then `x1, y1, x2, y2, …`."""
+        import pandas as pd
+
+        n, m, _ = self.shape
+        columns = [f"{axis}{j + 1}" for j in range(m) for axis in "xy"]
+        coordinates = pd.DataFrame(self.points.reshape(n, 2 * m), columns=columns, copy=True)
+        meta = self.meta.rename(columns={name: f"meta_{name}" for name in ["id", *columns]})
+        return pd.concat([pd.DataFrame({"id": self.ids}), meta, coordinates], axis=1)
+
+    def __repr__(self) -> str:
+        kind = "free-start outlines" if self.free_start else "outlines" if self.closed else "configurations"
+        columns = f"; meta: {', '.join(map(str, self.meta.columns))}" if len(self.meta.columns) else ""
+        return f"Shapes({len(self)} {kind} of {self.shape[1]} points{columns})"
+
+    def _repr_html_(self) -> str:
+        from .svg import preview
+
+        return preview(self)
+
+
+def specimen(source: Any, position: Any) -> str:
+    """How a message names a specimen of `source`, which may be `Shapes`, their ids, or None."""
+    ids = source.ids if isinstance(source, Shapes) else source
+    if isinstance(ids, np.ndarray) and ids.dtype == object and ids.ndim == 1 and position < len(ids):
+        return f"specimen {ids[position]!r}"
+    return f"specimen {position}"
+
+
+def _to_array(points: Points, ids: np.ndarray | None) -> np.ndarray:
+    if isinstance(points, np.ma.MaskedArray):
+        points = points.astype(np.result_type(points, float)).filled(np.nan)
+    try:
+        array = np.asarray(points)
+        return array if array.dtype.kind in "iufc" else np.array(array.tolist(), dtype=float)
+    except (TypeError, ValueError):
+        sizes = [len(p) for p in points if hasattr(p, "__len__")] if np.iterable(points) else []
+    if len(set(sizes)) > 1:
+        usual = Counter(sizes).most_common(1)[0][0]
+        odd = next(i for i, size in enumerate(sizes) if size != usual)
+        raise ValueError(
+            f"ragged input: {specimen(ids, odd)} has {sizes[odd]} points where others have {usual}; "
+            "resample outlines to one count, or mark missing landmarks with NaN"
+        )
+    raise ValueError("points must be numbers, two for each point, in an array of shape (m, 2) or (n, m, 2)")
+
+
+def as_complex(
+    points: Points,
+    *,
+    m: int | None = None,
+    missing: bool = False,
+    values: bool = True,
+    ids: np.ndarray | None = None,
+) -> np.ndarray:
+    """Checked points as a C-ordered complex (…, m) array, which may share memory with the input.
+
+    Args:
+        m: the number of points required.
+        missing: whether to accept NaN.
+        values: False leaves the test for NaN and infinity to a caller that reads every value anyway.
+    """
+    ids = points.ids if isinstance(points, Shapes) else ids
+    array = _to_array(points, ids)
+    if array.size == 0:
+        raise ValueError(f"the input is empty: it has shape {array.shape}")
+    if array.dtype.kind == "c" and array.ndim:
+        z = np.ascontiguousarray(array, complex)
+    elif array.ndim >= 2 and array.shape[-1] == 2:
+        z = np.ascontiguousarray(array, float).view(complex)[..., 0]
+    else:
+        cause = "these look 3-D, and only 2-D shapes are handled" if array.shape[-1:] == (3,) else "no x, y axis"
+        raise ValueError(f"points must have shape (m, 2) or (n, m, 2); got {array.shape}: {cause}")
+    if m is not None and z.shape[-1] != m:
+        raise ValueError(f"{specimen(ids, 0)} has {z.shape[-1]} points, where {m} are expected")
+    if z.shape[-1] < 3:
+        raise ValueError(f"a shape needs at least 3 points; {specimen(ids, 0)} has {z.shape[-1]}")
+    if values and not np.isfinite(z.view(float)).all():
+        rows = z.reshape(-1, z.shape[-1])
+        for i in np.flatnonzero((np.isinf(rows) if missing else ~np.isfinite(rows)).any(axis=1)):
+            require_values(rows[i], specimen(ids, i))
+    return z
+
+
+def require_values(z: np.ndarray, name: str) -> None:
+    """Refuse one shape if a point is infinite or missing."""
+    if np.isinf(z).any():
+        raise ValueError(f"{name} has an infinite coordinate at point {np.isinf(z).argmax()}")
+    if np.isnan(z).any():
+        raise ValueError(f"{name} is missing point {np.isnan(z).argmax()} (NaN); fill it with shapelab.impute")
+
+
+def as_sample(points: Points, **checks: Any) -> np.ndarray:
+    """Like `as_complex`, but always (n, m): one shape is a sample of one."""
+    z = as_complex(points, **checks)
+    if z.ndim > 2:
+        raise ValueError(f"a sample has shape (n, m, 2); got {(*z.shape, 2)}")
+    return np.atleast_2d(z)
+
+
+def as_single(points: Points, name: str, **checks: Any) -> np.ndarray:
+    """Like `as_complex`, for an argument that is one shape: (m,)."""
+    z = as_sample(points, **checks)
+    if len(z) != 1:
+        raise ValueError(f"{name} must be one shape of shape (m, 2); got {len(z)} shapes")
+    return z[0]
+
+
+def as_points(z: np.ndarray) -> np.ndarray:
+    """Complex (…, m) as real (…, m, 2), sharing its memory where it can."""
+    return np.ascontiguousarray(z, complex).view(float).reshape(*z.shape, 2)
+
+
+def like(source: Points, z: np.ndarray, **changes: Any) -> Any:
+    """`z` as `Shapes` with the names and flags of `source` if that is `Shapes`, or else as a real array."""
+    return source.replace(points=z, **changes) if isinstance(source, Shapes) else as_points(z)
+
+
+def has_free_start(*samples: Points) -> bool:
+    """Whether any of the samples says that its start points are arbitrary."""
+    return any(isinstance(sample, Shapes) and sample.free_start for sample in samples)

@@ -1,0 +1,174 @@
+"""Short vectors that stay in registers, for numba kernels.
+
+numba vectorises loops over memory only, and the search needs running sums that never leave the registers.
+These are LLVM's portable vector operations: it maps them onto whatever the processor has.
+"""
+
+import operator
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+I16, I32 = ir.IntType(16), ir.IntType(32)
+
+
+class Vector(types.Type):
+    """`width` lanes of one numeric type."""
+
+    def __init__(self, dtype: Any, width: int) -> None:
+        self.dtype, self.width = dtype, width
+        super().__init__(f"Vector({dtype}, {width})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        lane = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(lane, vector.width))
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any, pointee: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, args[0]).data
+    return builder.bitcast(builder.gep(data, [args[1]]), pointee.as_pointer())
+
+
+def _pick(builder: Any, v: Any, lanes: Any) -> Any:
+    lanes = list(lanes)
+    return builder.shuffle_vector(v, v, ir.Constant(ir.VectorType(I32, len(lanes)), lanes))
+
+
+def _fold(builder: Any, v: Any, combine: Any, until: int = 1) -> Any:
+    """Combine the two halves of a vector until `until` lanes are left."""
+    while (n := v.type.count) > until:
+        v = combine(_pick(builder, v, range(n // 2)), _pick(builder, v, range(n // 2, n)))
+    return v
+
+
+def _spread(builder: Any, value: Any, width: int) -> Any:
+    one = builder.insert_element(ir.Constant(ir.VectorType(value.type, 1), None), value, I32(0))
+    return _pick(builder, one, [0] * width)
+
+
+@intrinsic(prefer_literal=True)
+def load(_: Any, array: Any, start: Any, width: Any) -> Any:
+    """`width` lanes from flat position `start` of a C-ordered array. A complex number fills two lanes."""
+    vector = Vector(getattr(array.dtype, "underlying_float", array.dtype), width.literal_value)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, signature, args, context.get_value_type(vector)), align=1)
+
+    return vector(array, types.intp, width), generate
+
+
+@intrinsic
+def store(_: Any, array: Any, start: Any, v: Any) -> Any:
+    """The inverse of `load`."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], _address(context, builder, signature, args, args[2].type), align=1)
+
+    return types.void(array, types.intp, v), generate
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, start: Any) -> Any:
+    """Start to bring flat position `start` into the cache."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = _address(context, builder, signature, args, ir.IntType(8))
+        kind = ir.FunctionType(ir.VoidType(), [address.type, I32, I32, I32])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, I32(0), I32(3), I32(1)])
+
+    return types.void(array, types.intp), generate
+
+
+@intrinsic(prefer_literal=True)
+def spread(_: Any, value: Any, width: Any) -> Any:
+    """`value` in every lane."""
+    n = width.literal_value
+    return Vector(value, n)(value, width), lambda _, builder, __, args: _spread(builder, args[0], n)
+
+
+def _define(symbol: Any, name: str) -> None:
+    @intrinsic
+    def apply(_: Any, a: Any, b: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            if isinstance(a.dtype, types.Float):
+                return getattr(builder, "f" + name)(*args, flags=["contract"])
+            return getattr(builder, name)(*args)
+
+        return a(a, b), generate
+
+    overload(symbol)(lambda a, b: (lambda a, b: apply(a, b)) if isinstance(a, Vector) and a == b else None)
+
+
+_define(operator.add, "add")
+_define(operator.sub, "sub")
+_define(operator.mul, "mul")
+
+
+@intrinsic
+def swapped(_: Any, v: Any) -> Any:
+    """Each even lane exchanged with the next: real with imaginary parts."""
+    return v(v), lambda _, builder, __, args: _pick(builder, args[0], (i ^ 1 for i in range(v.width)))
+
+
+@intrinsic
+def pair_totals(_: Any, v: Any) -> Any:
+    """The sum of the even lanes and the sum of the odd lanes, of a vector of floats."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        two = _fold(builder, args[0], builder.fadd, until=2)
+        sums = [builder.extract_element(two, I32(i)) for i in range(2)]
+        return context.make_tuple(builder, signature.return_type, sums)
+
+    return types.UniTuple(v.dtype, 2)(v), generate
+
+
+@intrinsic
+def total(_: Any, v: Any) -> Any:
+    """The sum of a vector of integers."""
+    return v.dtype(v), lambda _, b, __, args: b.extract_element(_fold(b, args[0], b.add), I32(0))
+
+
+@intrinsic
+def squared_gaps(_: Any, point: Any, low: Any, high: Any) -> Any:
+    """Each int32 lane holds two int16 coordinates: the squared distance of `point` from [low, high] in them."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        n = 2 * point.width
+        p, lo, hi = (builder.bitcast(v, ir.VectorType(I16, n)) for v in args)
+        above = builder.select(builder.icmp_signed(">", p, lo), p, lo)
+        nearest = builder.select(builder.icmp_signed("<", above, hi), above, hi)
+        gap = builder.sext(builder.sub(p, lo if args[1] is args[2] else nearest), ir.VectorType(I32, n))
+        squares = builder.mul(gap, gap)
+        return builder.add(_pick(builder, squares, range(0, n, 2)), _pick(builder, squares, range(1, n, 2)))
+
+    return point(point, low, high), generate
+
+
+@intrinsic
+def tagged(_: Any, v: Any) -> Any:
+    """An int32 vector with the lowest bits of each lane replaced by the lane's number."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        cleared = builder.and_(args[0], _spread(builder, I32(-v.width), v.width))
+        return builder.or_(cleared, ir.Constant(args[0].type, list(range(v.width))))
+
+    return v(v), generate
+
+
+@intrinsic
+def least_from(_: Any, v: Any, floor: Any) -> Any:
+    """The least int32 lane that is at least `floor`, or a number above 2**31 if there is none."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        wrapped = builder.sub(args[0], _spread(builder, builder.trunc(args[1], I32), v.width))
+        least = _fold(builder, wrapped, lambda a, b: builder.select(builder.icmp_unsigned("<", a, b), a, b))
+        return builder.add(builder.zext(builder.extract_element(least, I32(0)), args[1].type), args[1])
+
+    return types.int64(v, types.int64), generate
