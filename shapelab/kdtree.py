@@ -207,6 +207,14 @@ def build(frame: Frame, codes: np.ndarray, leaf_size: int = BLOCK, n_jobs: int |
     return Tree(boxes, blocks, order, leaf_size)
 
 
+def subtrees(tree: Tree, most_bytes: float) -> np.ndarray:
+    """The bounds, in leaves, of the nodes on the first level where each holds at most `most_bytes` of codes."""
+    bounds = np.array([0, len(tree.boxes)])
+    while tree.blocks.nbytes > most_bytes * (len(bounds) - 1) and np.diff(bounds).min() > 1:
+        bounds = np.union1d(bounds, (bounds[:-1] + bounds[1:]) // 2)
+    return bounds
+
+
 @inlined
 def code_limit(distance: float, scale: float, margin: float) -> int:
     """The largest squared distance between the codes of two vectors that are `distance` apart."""
@@ -214,9 +222,9 @@ def code_limit(distance: float, scale: float, margin: float) -> int:
 
 
 @inlined
-def start_walk(tree: Tree, stack: np.ndarray) -> int:
-    """Put the root on a stack of shape (64, 3), and return the stack's height."""
-    stack[0, 0], stack[0, 1], stack[0, 2] = 0, len(tree.boxes), 0
+def start_walk(first: int, last: int, stack: np.ndarray) -> int:
+    """Put the node with this range of leaves on a stack of shape (64, 3), and return the stack's height."""
+    stack[0, 0], stack[0, 1], stack[0, 2] = first, last, 0
     return 1
 
 

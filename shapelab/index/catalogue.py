@@ -9,8 +9,9 @@ from .. import kdtree, starts
 from ..compiled import in_pieces, threads
 from ..kendall import leading_shape
 from ..preshapes import embed
-from .search import EUCLIDEAN, FREE_START, PROCRUSTES, sift, walk
+from .search import EUCLIDEAN, FREE_START, PROCRUSTES, sift, sort_heaps, walk
 
+TILE = 2**21  # bytes
 UNUSED = (np.empty((0, 0), complex), np.empty((0, 0), complex))
 
 
@@ -61,6 +62,7 @@ def scan(
             s = slice(q, q + height)
             products, batch = left[:, s] @ right, np.ascontiguousarray(queries[:, s])
             sift(kind, products, slack, block, norms, start, batch, found.values[s], found.tags[s], UNUSED)
+    sort_heaps(found.values, found.tags)
     found.counts[:, 2] = variants * len(rows)
     return found
 
@@ -80,33 +82,41 @@ class Catalogue:
 
         in_pieces(encode, len(rows), 2**15 // rows.shape[1], n_jobs)
         self.tree = kdtree.build(self.frame, codes, leaf_size, n_jobs)
+        self.root, self.tiles = kdtree.subtrees(self.tree, np.inf), kdtree.subtrees(self.tree, TILE)
 
     def _vectors(self, rows: np.ndarray) -> np.ndarray:
         if self.kind == FREE_START:
             return np.abs(rows)
         return (embed(rows, self.mean) if self.kind == PROCRUSTES else rows).view(float)
 
-    def walk(self, queries: np.ndarray, found: Found, s: slice, budget: float) -> int:
-        """Answer queries (variants, n, m) into `found[s]`, until the budget for each is spent. Returns how many."""
+    def walk(self, queries: np.ndarray, found: Found, s: slice, budget: float) -> bool:
+        """Answer queries (variants, n, m) into `found[s]`, unless they cost more than `budget` each.
+
+        Without a budget the search is the textbook one, from the root, whose counts do not depend on the batch.
+        """
         (variants, n, m), frame = queries.shape, self.frame
         codes = kdtree.empty_codes(frame, variants, n)
         kdtree.encode(frame, self._vectors(queries.reshape(-1, m)), codes.reshape(variants * n, -1))
         cyclic = (starts.step_table(m), starts.workspace(m)) if self.kind == FREE_START else UNUSED
-        results = found.values[s], found.tags[s], found.counts[s]
-        scratch = np.empty((64, 3), np.int64), cyclic
-        return walk(*self.tree, frame.scale, frame.margin, self.kind, self.rows, queries, codes, *results, budget, *scratch)
+        cold = budget < np.inf and len(self.tiles) > 2
+        tiles = self.tiles if cold and n >= 32 else self.root
+        job = (self.kind, self.rows, frame.scale, frame.margin, np.empty((10 if cold else 1, 2), np.int64), queries, codes)
+        job += (found.values[s], found.tags[s], found.counts[s], np.empty((64, 3), np.int64), cyclic)
+        return walk(tuple(self.tree), job, tiles, np.empty(n, np.int64), budget)
 
     def search(self, queries: Callable[[slice], np.ndarray], n: int, k: int, insist: bool, n_jobs: int | None) -> Found:
-        """Answer n queries through the tree, leaving to a scan those for which the tree proves slower."""
+        """Answer n queries through the tree, leaving them to a scan if the tree proves slower."""
         found, left = Found.nothing(n, k), []
-        budget = np.inf if insist or self.kind == FREE_START else scan_cost(*self.rows.shape, n) + 200.0 * k
+        budget = np.inf if insist or self.kind == FREE_START else scan_cost(*self.rows.shape, n)
 
         def work(s: slice) -> None:
-            done = 0 if left else self.walk(queries(s), found, s, budget)
-            left.extend(range(s.start + done, s.stop))
+            if left or not self.walk(queries(s), found, s, budget):
+                left.extend(range(s.start, s.stop))
+            else:
+                sort_heaps(found.values[s], found.tags[s])
 
         # Pieces are short enough for Ctrl-C to be heard even if nothing can be pruned.
-        most = max(min(256, 2**(26 if self.kind == FREE_START else 33) // self.rows.size), 1)
+        most = max(min(1024, 2 ** (26 if self.kind == FREE_START else 35) // self.rows.size), 1)
         cores = threads(n_jobs)
         pieces = -(-n // (most * cores)) * cores
         in_pieces(work, n, max(-(-n // pieces), min(most, 2**22 // self.rows.size, 32)), n_jobs)

@@ -16,7 +16,7 @@ from ..preshapes import embed, split_size
 from ..shapes import Points, Shapes, as_complex, as_sample, has_free_start
 from .catalogue import Catalogue, Found, scan, scan_cost, some_of
 from .hits import Hits
-from .search import EUCLIDEAN, FREE_START, PROCRUSTES, sort_heaps
+from .search import EUCLIDEAN, FREE_START, PROCRUSTES
 
 
 class ShapeIndex(BaseEstimator):
@@ -71,9 +71,10 @@ class ShapeIndex(BaseEstimator):
         options.choice("algorithm", self.algorithm, ("auto", "tree", "scan"))
         options.choice("free_start", self.free_start, (None, False, True))
         options.flag("reflect", self.reflect)
-        leaf_size = BLOCK if str(self.leaf_size) == "auto" else options.count("leaf_size", self.leaf_size)
-        build = partial(Catalogue, leaf_size=leaf_size, pca=options.flag("pca", self.pca), n_jobs=threads(self.n_jobs))
         raw = as_sample(points, values=False)
+        usual = BLOCK * (1 + (len(raw) > 50_000) + 2 * (len(raw) > 500_000))
+        leaf_size = usual if str(self.leaf_size) == "auto" else options.count("leaf_size", self.leaf_size)
+        build = partial(Catalogue, leaf_size=leaf_size, pca=options.flag("pca", self.pca), n_jobs=threads(self.n_jobs))
         weights = options.point_weights(self.weights, raw.shape[1], matrix=embedding)
         options.require_memory(raw.nbytes * (1.6 + (embedding or weights is not None)), "this index")
         z = split_size(raw, points, n_jobs=self.n_jobs)[0]
@@ -92,7 +93,7 @@ class ShapeIndex(BaseEstimator):
         self.n_nodes_ = 2 * self.n_leaves_ - 1
         probes, budget = catalogue.rows[None, :: -(-len(z) // 4)].copy(), scan_cost(*z.shape, 1)
         found = Found.nothing(probes.shape[1], min(10, len(z)))
-        self._prunes = self.free_start_ or catalogue.walk(probes, found, slice(None), budget) == probes.shape[1]
+        self._prunes = self.free_start_ or catalogue.walk(probes, found, slice(None), budget)
         return self
 
     def _rows(self, z: np.ndarray, weights: np.ndarray | None, names: Any = None, first: int = 0) -> np.ndarray:
@@ -131,7 +132,6 @@ class ShapeIndex(BaseEstimator):
             found = self._match_each(split_size(raw, points)[0], k, weights)
         else:
             found = self._search(raw, points, k, weights, free)
-            sort_heaps(found.values, found.tags)
         indices, reflected = found.tags >> 1, (found.tags & 1).astype(bool)
         shifts, reverse = np.zeros(indices.shape), np.zeros(indices.shape, bool)
         if free:

@@ -5,17 +5,34 @@ best in a heap, as (squared distance, 2 · position + mirrored), so that ties go
 """
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..compiled import inlined, kernel
-from ..kdtree import BLOCK, Tree, code_limit, next_leaf, scan_block, squared_length, start_walk
+from ..kdtree import BLOCK, FAR, Tree, code_limit, next_leaf, scan_block, squared_length, start_walk
 from ..preshapes import inner, square, squared_chord, squared_gap
-from ..simd import least_from
+from ..simd import least_from, prefetch
 from ..starts import best_start
 
 EUCLIDEAN, PROCRUSTES, FREE_START = range(3)
+
+
+class Job(NamedTuple):
+    """A batch of queries, with room for its results."""
+
+    kind: int
+    rows: np.ndarray
+    scale: float
+    margin: float
+    queue: np.ndarray
+    queries: np.ndarray  # (variants, n, m): each query, and perhaps its mirror image
+    codes: np.ndarray
+    values: np.ndarray
+    tags: np.ndarray
+    counts: np.ndarray
+    stack: np.ndarray
+    cyclic: tuple  # the last two arguments of `best_start`
 
 
 @inlined
@@ -69,60 +86,80 @@ def _reach(kind: int, worst: float) -> float:
     return math.sqrt(worst * (1 - worst / 4) if kind == PROCRUSTES and worst < 2 else worst) + 1e-14
 
 
-@kernel
-def walk(
-    boxes: Any,
-    blocks: Any,
-    order: Any,
-    leaf_size: int,
-    scale: float,
-    margin: float,
-    kind: int,
-    rows: Any,
-    queries: Any,
-    codes: Any,
-    values: Any,
-    tags: Any,
-    counts: Any,
-    budget: float,
-    stack: Any,
-    cyclic: Any,
-) -> int:
-    """Answer queries (variants, n, m) through the tree, and return how many were answered.
+@inlined
+def _refine(job: Job, q: int, v: int, waiting: int, limit: int) -> int:
+    """Offer the candidates that are waiting, and return the new limit on squared distances between codes."""
+    heap, names = job.values[q], job.tags[q]
+    for i in range(waiting):
+        bound, at = job.queue[i, 0], job.queue[i, 1]
+        if bound <= limit:
+            _offer(job.kind, job.queries, q, v, job.rows[at], at, heap, names, job.cyclic)
+            limit = code_limit(_reach(job.kind, heap[0]), job.scale, job.margin)
+            job.counts[q, 2] += 1
+    return limit
 
-    It gives up once its work, in rough nanoseconds, passes `budget` for each query.
+
+@inlined
+def _visit(tree: Tree, job: Job, q: int, v: int, first: int, last: int) -> float:
+    """Search a range of leaves for variant v of query q. Returns the work done, in rough nanoseconds.
+
+    Candidates wait in a queue while their rows load, so that the cache misses overlap.
     """
-    tree, variants, spent = Tree(boxes, blocks, order, leaf_size), len(queries), 0.0
-    leaf_cost, row_cost = 30.0 + 2 * blocks.shape[1], 25.0 + 0.7 * rows.shape[1]
-    for q in range(queries.shape[1]):
-        heap, names, limit = values[q], tags[q], code_limit(np.inf, scale, margin)
-        allowance = budget * min(q + 3, queries.shape[1])
-        # Start with the variant that is nearer the centre of the data: it sets a tight limit for the other.
-        first = int(variants == 2 and squared_length(codes[1, q]) < squared_length(codes[0, q]))
-        for turn in range(variants):
-            v = turn ^ first
-            code, height = codes[v, q], start_walk(tree, stack)
-            while True:
-                leaf, height, tests = next_leaf(tree, code, limit, stack, height)
-                counts[q, 0] += tests
-                if leaf < 0:
-                    break
-                counts[q, 1] += 1
-                low, high = leaf * leaf_size, min((leaf + 1) * leaf_size, len(order))
-                for block in range(low // BLOCK, (high - 1) // BLOCK + 1):
-                    bounds, least = scan_block(tree, block, code, limit)
-                    spent += leaf_cost
-                    while least <= limit:
-                        slot = block * BLOCK + (least & (BLOCK - 1))
-                        if low <= slot < high:
-                            _offer(kind, queries, q, v, rows[order[slot]], order[slot], heap, names, cyclic)
-                            limit = code_limit(_reach(kind, heap[0]), scale, margin)
-                            counts[q, 2] += 1
-                            spent += row_cost
-                        least = least_from(bounds, least + 1)
-                if spent > allowance:
-                    return q
-    return queries.shape[1]
+    code, m, before = job.codes[v, q], job.rows.shape[1], job.counts[q, 2]
+    limit = code_limit(_reach(job.kind, job.values[q, 0]), job.scale, job.margin)
+    height, blocks, waiting = start_walk(first, last, job.stack), 0, 0
+    while height:
+        leaf, height, tests = next_leaf(tree, code, limit, job.stack, height)
+        job.counts[q, 0] += tests
+        if leaf < 0:
+            break
+        job.counts[q, 1] += 1
+        low, high = leaf * tree.leaf_size, min((leaf + 1) * tree.leaf_size, len(tree.order))
+        for block in range(low // BLOCK, (high - 1) // BLOCK + 1):
+            bounds, least = scan_block(tree, block, code, limit)
+            blocks += 1
+            while least <= limit:
+                slot = block * BLOCK + (least & (BLOCK - 1))
+                if low <= slot < high:
+                    at = tree.order[slot]
+                    for j in range(0, min(m + 3, 68), 4):
+                        prefetch(job.rows, at * m + j)
+                    job.queue[waiting, 0], job.queue[waiting, 1], waiting = least, at, waiting + 1
+                    if waiting == len(job.queue):
+                        limit, waiting = _refine(job, q, v, waiting, limit), 0
+                least = least_from(bounds, least + 1)
+    _refine(job, q, v, waiting, limit)
+    return blocks * (30.0 + 2 * tree.blocks.shape[1]) + (job.counts[q, 2] - before) * (25.0 + 0.7 * m)
+
+
+@kernel
+def walk(tree_fields: tuple, job_fields: tuple, tiles: np.ndarray, homes: np.ndarray, budget: float) -> bool:
+    """Answer a job through the tree. Give up, returning False, if a query takes more than `budget` on average.
+
+    `tiles` are the bounds of subtrees that fit in the processor's cache. Each query first searches its home
+    tile, which gives it a tight limit. Then each tile is searched by all the other queries while it is cached.
+    """
+    tree, job = Tree(*tree_fields), Job(*job_fields)
+    variants, n, _ = job.queries.shape
+    for q in range(n):  # of a query and its mirror image, start with the one nearer the centre of the data
+        v = int(variants == 2 and squared_length(job.codes[1, q]) < squared_length(job.codes[0, q]))
+        leaf, tile = 0, 0
+        if len(tiles) > 2:
+            leaf = next_leaf(tree, job.codes[v, q], FAR, job.stack, start_walk(0, tiles[-1], job.stack))[0]
+        while tiles[tile + 1] <= leaf:
+            tile += 1
+        homes[q] = 2 * tile + v
+    credit = 3 * budget
+    for at_home in (True, False):
+        for tile in range(len(tiles) - 1):
+            for q in range(n):
+                for v in range(variants):
+                    if (homes[q] == 2 * tile + v) == at_home:
+                        credit += budget / (len(tiles) - 1) + at_home * 400 * job.values.shape[1]
+                        credit -= _visit(tree, job, q, v, tiles[tile], tiles[tile + 1])
+                if credit < 0:
+                    return False
+    return True
 
 
 @kernel
