@@ -1,0 +1,231 @@
+"""`ShapeModel`: a Gaussian density of shapes."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, DensityMixin
+from sklearn.utils.validation import check_is_fitted
+
+from .. import options, packets
+from ..compiled import in_pieces
+from ..outline import CLEARLY
+from ..preshapes import phase, split_size
+from ..shapes import Points, as_complex, as_points, as_sample, has_free_start, like, specimen
+from .chart import Chart
+from .covariance import Blocks, Gaussian, blended, compressed, contrasts
+
+BASES = ("best", "wavelet", "pca")
+
+
+def require_variation(rows: np.ndarray) -> None:
+    """Refuse deviations that are nothing but rounding."""
+    if np.abs(rows).max() < 1e-13:
+        raise ValueError("the shapes are all identical, so there is no variation to model")
+
+
+def choose_basis(chart: Chart, rows: np.ndarray, basis: str, cost: Any) -> packets.Search | None:
+    """Set the chart's nodes, from deviations of mean zero."""
+    if not callable(cost):
+        cost = packets.COSTS[options.choice("cost", cost, packets.COSTS)]
+    if options.choice("basis", basis, BASES) != "best":
+        chart.nodes = packets.wavelet_basis(chart.levels if basis == "wavelet" else 0)
+        return None
+    search = packets.best_basis(chart.shares(compressed(rows.view(float)).copy().view(complex)), cost)
+    chart.nodes = search.nodes
+    return search
+
+
+class ShapeModel(DensityMixin, BaseEstimator):
+    """A Gaussian density of shapes in a wavelet-packet basis.
+
+    Args:
+        basis: "best", the packet basis of least cost; "wavelet", the wavelet transform; or "pca", a single node.
+        shrinkage: "auto" gives a proper density, whose covariance is a cross-validated blend. None is Mohamed
+            and Davatzikos's estimator: independent nodes, each with the Gaussian of its principal components.
+        wavelet: any orthogonal wavelet of PyWavelets.
+        levels: the depth of the packet tree; by default as many as fit, up to 5.
+        cost: "entropy", "log-variance", or a function of one node's normalised variances, (2, length).
+
+    Attributes:
+        mean_: the full Procrustes mean, (m, 2).
+        nodes_: the basis, as (level, index) pairs.
+        dof_: the dimension of the space in which the model's shapes vary.
+        search_: the `packets.Search` that chose a best basis.
+        blend_: the share in the covariance of the whole `sample` covariance, its blocks for `nodes`, each
+            coefficient's `own` 2 × 2 block, its `neighbours`', and its node's mean variance (`level`).
+
+    >>> from shapelab.datasets import mouse_vertebrae
+    >>> ShapeModel("pca", shrinkage=None).fit(mouse_vertebrae()[:25]).dof_
+    24
+    """
+
+    def __init__(
+        self,
+        basis: str = "best",
+        shrinkage: str | None = "auto",
+        wavelet: Any = "db6",
+        levels: int | None = None,
+        cost: Any = "entropy",
+    ) -> None:
+        self.basis = basis
+        self.shrinkage = shrinkage
+        self.wavelet = wavelet
+        self.levels = levels
+        self.cost = cost
+
+    def fit(self, points: Points, y: Any = None) -> Self:
+        """Align the shapes, choose the basis, and estimate the covariance."""
+        proper = options.choice("shrinkage", self.shrinkage, ("auto", None)) == "auto"
+        chart = Chart(points, proper, self.wavelet, self.levels)
+        deviations = chart.deviations(chart.numbered(points)[0])
+        rows = contrasts(deviations)
+        require_variation(rows)
+        self.search_ = choose_basis(chart, rows, self.basis, self.cost)
+        rows = chart.coefficients(rows)
+        if proper:
+            self._gaussian, (mixture, beta, alpha) = blended(rows, chart.spans(), chart.similarities())
+            self._blocks, self.dof_ = self._gaussian.blocks, self._gaussian.dimension
+            shares = np.array([alpha, beta, *mixture]) / (1 + alpha + beta)
+        else:
+            self._blocks = Blocks(compressed(rows) / np.sqrt(len(rows)), chart.spans(), None)
+            self.dof_, shares = int(np.count_nonzero(self._blocks.values)), np.eye(5)[1]
+        self.blend_ = dict(zip(["sample", "nodes", "own", "neighbours", "level"], shares.tolist()))
+        self._chart, self._centre = chart, deviations.mean(axis=0)
+        self.mean_, self.nodes_ = as_points(chart.mean).copy(), list(chart.nodes)
+        return self
+
+    def _coefficients(self, z: np.ndarray) -> np.ndarray:
+        return self._chart.coefficients(self._chart.deviations(z) - self._centre)
+
+    def _shapes(self, coefficients: np.ndarray) -> np.ndarray:
+        return self._chart.shapes(self._chart.from_coefficients(coefficients) + self._centre)
+
+    def sample(self, n: int = 1, random_state: Any = None) -> np.ndarray:
+        """n random shapes, (n, m, 2): centred, at unit size, and lying like the mean."""
+        check_is_fitted(self)
+        options.require_memory(128 * options.count("n", n) * len(self.mean_), f"{n:,} samples")
+        rng, values = np.random.default_rng(random_state), self._blocks.values
+        if self._chart.tangent:
+            draws = self._gaussian.draw(n, rng)
+        else:
+            draws = self._blocks.join(rng.standard_normal((n, len(values))) * np.sqrt(values), 0.0)
+        return as_points(split_size(self._shapes(draws), None)[0])
+
+    def reconstruct(self, points: Points) -> Any:
+        """The nearest shapes that the model allows, in the pose and numbering of the input.
+
+        Each node is projected onto its principal axes, and each coefficient is held within three standard
+        deviations. The paper's estimator allows nothing off those axes; the proper density does.
+        """
+        check_is_fitted(self)
+        given, (z, matching) = as_complex(points), self._chart.numbered(points)
+        inside, outside = self._blocks.split(self._coefficients(z))
+        sampled = self.blend_["sample"] + self.blend_["nodes"]
+        local = self._gaussian.unit if self._chart.tangent else 0.0
+        reach, off = 3 * np.sqrt(sampled * self._blocks.values + local), 3 * np.sqrt(local)
+        allowed = self._shapes(self._blocks.join(np.clip(inside, -reach, reach), np.clip(outside, -off, off)))
+        allowed *= phase(z @ self._chart.mean.conj())[:, None]
+        allowed = (allowed if matching is None else matching.undo(allowed)).reshape(given.shape)
+        return like(points, allowed * split_size(given, points)[1][..., None] + given.mean(axis=-1, keepdims=True))
+
+    def score_samples(self, points: Points) -> Any:
+        """The log-density of each shape's tangent coordinates, in their 2m − 4 dimensions."""
+        check_is_fitted(self)
+        if not self._chart.tangent:
+            raise ValueError(
+                "with shrinkage=None the Gaussian is singular: a new shape lies off its support and has density "
+                "zero. Fit with shrinkage='auto' for a proper density"
+            )
+        z = self._chart.numbered(points)[0]
+        scores = np.empty(len(z))
+        in_pieces(lambda s: np.copyto(scores[s], self._gaussian.log_density(self._coefficients(z[s]))), len(z), 1024, 1)
+        return scores.reshape(as_complex(points, values=False).shape[:-1])[()]
+
+    def score(self, points: Points, y: Any = None) -> float:
+        """The mean log-density."""
+        return float(np.mean(self.score_samples(points)))
+
+    def standardise(self, displacements: np.ndarray) -> np.ndarray:
+        """Complex displacements (n, m) of the points of `mean_`, as vectors in units of standard deviations.
+
+        The map is linear, and blind to changes of pose. The paper's estimator is given a little noise.
+        """
+        check_is_fitted(self)
+        if self._chart.tangent:
+            gaussian = self._gaussian
+        else:
+            noise = 1e-3 * self._blocks.values.sum() / self.mean_.size
+            gaussian = Gaussian(self._blocks, 1 / noise, 0.0, self._chart.similarities(), noise)
+        return gaussian.standardise(self._chart.coefficients(displacements / self._chart.turn))
+
+    def posterior(self, z: np.ndarray, free: np.ndarray, noise: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """The likeliest outlines given complex (n, m) points, and the uncertainty of the points in mask `free`.
+
+        The other points are exact. The free ones are missing or, with `noise` (one for each, in units of the
+        outline's centroid size), observed with that standard deviation. Pose has a flat prior.
+        """
+        mean, at = self._chart.mean + self._centre * self._chart.turn, np.flatnonzero(free)
+        steps = np.zeros((len(at), 2, len(mean)), complex)
+        steps[np.arange(len(at)), :, at] = 1, 1j
+        effect = self.standardise(steps.reshape(-1, len(mean)))
+        trust = np.zeros(len(at)) if noise is None else noise**-2.0
+        covariance = np.linalg.inv(effect @ effect.T + np.diag(np.repeat(trust, 2)))
+        known = ~free if noise is None else ~free | np.isin(np.arange(len(mean)), at[noise <= np.median(noise)])
+        unit, size = split_size(z[:, known], None)
+        part = mean[known] - mean[known].mean()
+        pose = (size * phase(unit @ part.conj()) / np.linalg.norm(part))[:, None]
+        origin = z[:, known].mean(axis=1, keepdims=True) - pose * mean[known].mean()
+        for _ in range(4):  # the density is Gaussian in the pose of the whole outline, which depends on the answer
+            u = (z - origin) / pose
+            if noise is None:
+                u[:, at] = mean[at]
+            u[:, at] -= (self.standardise(u - mean) @ effect.T @ covariance).view(complex)
+            filled, centre = u * pose + origin, u.mean(axis=1, keepdims=True)
+            origin = origin + pose * centre
+            pose = pose * phase((u - centre) @ mean.conj())[:, None] * np.linalg.norm(u - centre, axis=1, keepdims=True)
+        std = np.zeros(z.shape)
+        std[:, at] = np.abs(pose) * np.sqrt(covariance.diagonal().reshape(-1, 2).sum(axis=1))
+        return np.where(free, filled, z), std
+
+    def complete(self, points: Points, return_std: bool = False) -> Any:
+        """Fill the missing (NaN) points with their expected positions, given the others, which stay as they are.
+
+        With `return_std`, also returns (…, m): each point's expected root-mean-square error, in its own units.
+        """
+        check_is_fitted(self)
+        z = as_sample(points, m=len(self.mean_), missing=True)
+        missing, filled, std = np.isnan(z), z.copy(), np.zeros(z.shape)
+        require_enough(z, points)
+        arbitrary = self._chart.free_start or has_free_start(points)
+        _, groups = np.unique(missing, axis=0, return_inverse=True)
+        for group in np.unique(groups[missing.any(axis=1)]):
+            rows = np.flatnonzero(groups == group)
+            if not arbitrary:
+                filled[rows], std[rows] = self.posterior(z[rows], missing[rows[0]])
+                continue
+            for i in rows:
+                order = self._numbering(z[i])
+                (filled[i, order],), (std[i, order],) = self.posterior(z[None, i, order], missing[i, order])
+        shape = as_complex(points, missing=True).shape
+        result = like(points, filled.reshape(shape))
+        return (result, std.reshape(shape)) if options.flag("return_std", return_std) else result
+
+    def _numbering(self, z: np.ndarray) -> np.ndarray:
+        """The order of an incomplete outline's points that fits the mean best, over whole shifts and directions."""
+        m, mean, present = len(z), self._chart.mean, ~np.isnan(z)
+        places = np.concatenate([(np.arange(m)[:, None] + way * np.arange(m)) % m for way in (1, -1)])
+        fits = split_size(mean[places[:, present]], None)[0].conj() @ split_size(z[present], None)[0]
+        misfit = 1 - np.abs(fits) ** 2
+        upright = np.where(np.abs(np.angle(fits)) < np.pi / 4, misfit, np.inf)
+        return np.argsort(places[misfit.argmin() if misfit.min() < CLEARLY * upright.min() else upright.argmin()])
+
+
+def require_enough(z: np.ndarray, source: Points) -> None:
+    """Refuse specimens (n, m) that have too few points left to say anything about their shape."""
+    present = ~np.isnan(z)
+    for i in np.flatnonzero(present.sum(axis=1) < 3):
+        raise ValueError(
+            f"{specimen(source, i)} has only {present[i].sum()} of its {z.shape[1]} points, and at least 3 are "
+            "needed to fill in the rest; leave it out"
+        )
+    split_size(np.where(present, z, z[np.arange(len(z)), present.argmax(axis=1), None]), source)
