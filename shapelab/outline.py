@@ -134,6 +134,16 @@ def match_starts(z: np.ndarray, reference: np.ndarray, clearly: float = CLEARLY)
     return Matching(np.where(clockwise, -shift, shift) % m, clockwise ^ target_clockwise, ambiguous)
 
 
+def whole_order(z: np.ndarray, reference: np.ndarray) -> np.ndarray:
+    """Like `match_starts` for one outline that may miss points: the order of its points, by a whole shift."""
+    m, present = len(z), ~np.isnan(z)
+    places = np.concatenate([(np.arange(m)[:, None] + way * np.arange(m)) % m for way in (1, -1)])
+    fits = split_size(reference[places[:, present]], None)[0].conj() @ split_size(z[present], None)[0]
+    misfit = 1 - np.abs(fits) ** 2
+    upright = np.where(np.abs(np.angle(fits)) < np.pi / 4, misfit, np.inf)
+    return np.argsort(places[misfit.argmin() if misfit.min() < CLEARLY * upright.min() else upright.argmin()])
+
+
 def common_reference(z: np.ndarray) -> np.ndarray:
     """A mean of pre-shapes (n, m) with arbitrary starts. It lies, and is numbered, like the first of them."""
     some = z[:: -(-len(z) // 2000)]
@@ -163,3 +173,16 @@ def correspond(outlines: Points, to: Points = None) -> Any:
     reference = common_reference(units) if to is None else preshapes(as_single(to, "to", m=z.shape[1]))
     matched = match_starts(units, reference).apply(z).reshape(as_complex(outlines).shape)
     return like(outlines, matched, closed=True)
+
+
+def mask_outline(mask: np.ndarray) -> np.ndarray:
+    """The outer boundary of the largest object of a boolean image, as complex column + i · row."""
+    from scipy.ndimage import binary_fill_holes, find_objects, label
+    from skimage.measure import find_contours
+
+    labels = label(mask, np.ones((3, 3)))[0]
+    largest = np.bincount(labels[mask]).argmax()
+    rows, columns = find_objects(labels, largest)[-1]
+    filled = np.pad(binary_fill_holes(labels[rows, columns] == largest), 1)
+    contour = max(find_contours(filled, 0.5, fully_connected="high"), key=len)[:-1]
+    return contour[:, 1] + columns.start - 1 + 1j * (contour[:, 0] + rows.start - 1)

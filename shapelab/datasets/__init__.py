@@ -1,5 +1,7 @@
 """Five real data sets, bundled with their credits and licences, and simulations of the two papers' data."""
 
+from .callosa import callosum_truth, simulate_callosa
+from .radiographs import simulate_radiographs
 from .real import (
     BrainSlices,
     brain_slices,
@@ -17,9 +19,12 @@ __all__ = [
     "BrainSlices",
     "brain_slices",
     "callosum",
+    "callosum_truth",
     "cortical_outlines",
     "mosquito_wings",
     "mouse_vertebrae",
     "silhouettes",
+    "simulate_callosa",
+    "simulate_radiographs",
     "simulate_vertebrae",
 ]

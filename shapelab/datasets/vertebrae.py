@@ -53,10 +53,10 @@ def _osteophytes(grade: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 def upright_vertebrae(n: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Complex outlines before tracing noise and pose, and their grades."""
+    """Complex outlines with y down, before tracing noise and pose; and their grades."""
     grade, z = rng.choice(6, n, p=SHARES), _bodies(n, rng)
     z[:, OSTEOPHYTE] += _osteophytes(grade, rng)
-    return z, grade
+    return z.conj(), grade
 
 
 def simulate_vertebrae(n: int = 2812, random_state: Any = 0) -> Shapes:
@@ -64,6 +64,7 @@ def simulate_vertebrae(n: int = 2812, random_state: Any = 0) -> Shapes:
 
     Proportions, wedging, end plates, tracing noise and pose vary. Grade 0 has no osteophyte; 1 a barely visible
     point; 2 and 3 one shorter and longer than half the disc; 4 and 5 a bridging one, straight and bent.
+    As in an image, y points down.
     """
     options.require_memory(2500 * options.count("n", n), f"{n:,} simulated vertebrae")
     rng = np.random.default_rng(random_state)
@@ -71,4 +72,4 @@ def simulate_vertebrae(n: int = 2812, random_state: Any = 0) -> Shapes:
     z += rng.normal(0, 0.004, (n, 68)).view(complex)
     z *= 100 * np.exp(rng.normal(0, 0.12, (n, 1)) + 1j * rng.normal(0, 0.2, (n, 1)))
     z += rng.uniform(200, 800, (n, 2)).view(complex)
-    return Shapes(z, [f"simulated{i}" for i in range(n)], {"grade": grade}, closed=True)
+    return Shapes(z, [f"simulated{i}" for i in range(n)], {"grade": grade}, closed=True, y_down=True)

@@ -3,7 +3,7 @@
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import gammaln, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
@@ -16,10 +16,10 @@ from .density import choose_basis, require_variation
 
 
 class ShapeClassifier(ClassifierMixin, BaseEstimator):
-    """Assigns shapes to the class under whose Gaussian they are most probable.
+    """Assigns shapes to the class under whose density they are most probable.
 
-    The pooled covariance is the blend of `ShapeModel`. A class of n specimens mixes in its own sample covariance
-    with weight (n − 1) / (n − 1 + d), in d = 2m − 4 dimensions, so a class of one is allowed.
+    The pooled covariance is the blend of `ShapeModel`. In d = 2m − 4 dimensions it counts as 3d specimens, to
+    which a class adds its own, so a class of one is allowed. Its density is the predictive Student's t.
 
     Args:
         cost: as in `ShapeModel`, on the variation within classes; or "discriminant", which chooses the basis
@@ -65,11 +65,10 @@ class ShapeClassifier(ClassifierMixin, BaseEstimator):
         self._chart, self._pooled = chart, blended(chart.coefficients(rows), chart.spans(), chart.similarities())[0]
         self.mean_, self.nodes_, self.priors_ = as_points(chart.mean).copy(), list(chart.nodes), sizes / len(y)
         self._centres = self._standardise(np.array([group.mean(axis=0) for group in groups]))
-        self._own = []
+        self._own, self._sizes, self._strength = [], sizes, 3 * self._pooled.dimension
         for own in within:
             root = self._standardise(compressed(own.view(float)).copy().view(complex)) if len(own) else 0 * self._centres[:1]
-            self._own.append(principal_axes(root / np.sqrt(self._pooled.dimension)))
-        self._shares = self._pooled.dimension / (sizes - 1 + self._pooled.dimension)
+            self._own.append(principal_axes(root / np.sqrt(self._strength)))
         return self
 
     def _standardise(self, deviations: np.ndarray) -> np.ndarray:
@@ -82,12 +81,13 @@ class ShapeClassifier(ClassifierMixin, BaseEstimator):
         options.require_memory(16 * z.nbytes, "these predictions")
         u = self._standardise(self._chart.deviations(z))
         squares = np.vecdot(u, u)[:, None] - 2 * u @ self._centres.T + np.vecdot(self._centres, self._centres)
-        logs = self._pooled.dimension * np.log(self._shares)
-        # Here a class's covariance is its pooled share times (I + axes · values · axesᵀ).
+        d, freedom, scale = self._pooled.dimension, self._strength + self._sizes, self._strength * (1 + 1 / self._sizes)
+        logs = np.log(self.priors_) + gammaln((freedom + d) / 2) - gammaln(freedom / 2) - d / 2 * np.log(scale)
+        # In these coordinates a class's scatter is proportional to I + axes · values · axesᵀ.
         for c, (values, axes) in enumerate(self._own):
             squares[:, c] -= (u @ axes - self._centres[c] @ axes) ** 2 @ (values / (1 + values))
-            logs[c] += np.log1p(values).sum()
-        probabilities = softmax(np.log(self.priors_) - (squares / self._shares + logs) / 2, axis=1)
+            logs[c] -= np.log1p(values).sum() / 2
+        probabilities = softmax(logs - (freedom + d) / 2 * np.log1p(np.maximum(squares, 0) / scale), axis=1)
         return probabilities.reshape(*as_complex(points, values=False).shape[:-1], -1)
 
     def predict(self, points: Points) -> Any:

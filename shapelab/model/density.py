@@ -8,7 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .. import options, packets
 from ..compiled import in_pieces
-from ..outline import CLEARLY
+from ..outline import whole_order
 from ..preshapes import phase, split_size
 from ..shapes import Points, as_complex, as_points, as_sample, has_free_start, like, specimen
 from .chart import Chart
@@ -158,34 +158,23 @@ class ShapeModel(DensityMixin, BaseEstimator):
             gaussian = Gaussian(self._blocks, 1 / noise, 0.0, self._chart.similarities(), noise)
         return gaussian.standardise(self._chart.coefficients(displacements / self._chart.turn))
 
-    def posterior(self, z: np.ndarray, free: np.ndarray, noise: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """The likeliest outlines given complex (n, m) points, and the uncertainty of the points in mask `free`.
-
-        The other points are exact. The free ones are missing or, with `noise` (one for each, in units of the
-        outline's centroid size), observed with that standard deviation. Pose has a flat prior.
-        """
-        mean, at = self._chart.mean + self._centre * self._chart.turn, np.flatnonzero(free)
-        steps = np.zeros((len(at), 2, len(mean)), complex)
-        steps[np.arange(len(at)), :, at] = 1, 1j
-        effect = self.standardise(steps.reshape(-1, len(mean)))
-        trust = np.zeros(len(at)) if noise is None else noise**-2.0
-        covariance = np.linalg.inv(effect @ effect.T + np.diag(np.repeat(trust, 2)))
-        known = ~free if noise is None else ~free | np.isin(np.arange(len(mean)), at[noise <= np.median(noise)])
-        unit, size = split_size(z[:, known], None)
-        part = mean[known] - mean[known].mean()
-        pose = (size * phase(unit @ part.conj()) / np.linalg.norm(part))[:, None]
-        origin = z[:, known].mean(axis=1, keepdims=True) - pose * mean[known].mean()
-        for _ in range(4):  # the density is Gaussian in the pose of the whole outline, which depends on the answer
-            u = (z - origin) / pose
-            if noise is None:
-                u[:, at] = mean[at]
+    def _fill(self, z: np.ndarray, missing: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Complete (n, m) shapes that all miss the same points. Their pose has a flat prior."""
+        mean, at = self._chart.mean + self._centre * self._chart.turn, np.flatnonzero(missing)
+        effect = self.standardise(unit_steps(len(mean), at))
+        covariance = np.linalg.inv(effect @ effect.T)
+        known, size = split_size(z[:, ~missing], None)
+        part = mean[~missing] - mean[~missing].mean()
+        origin = z[:, ~missing].mean(axis=1, keepdims=True)
+        pose = (size * phase(known @ part.conj()) / np.linalg.norm(part))[:, None]
+        for _ in range(3):  # the density is Gaussian in the pose of the whole shape, which depends on the answer
+            u = np.where(missing, mean - mean[~missing].mean(), (z - origin) / pose)
             u[:, at] -= (self.standardise(u - mean) @ effect.T @ covariance).view(complex)
-            filled, centre = u * pose + origin, u.mean(axis=1, keepdims=True)
-            origin = origin + pose * centre
-            pose = pose * phase((u - centre) @ mean.conj())[:, None] * np.linalg.norm(u - centre, axis=1, keepdims=True)
+            filled, (unit, size) = u * pose + origin, split_size(u, None)
+            pose = pose * (size * phase(unit @ mean.conj()))[:, None]
         std = np.zeros(z.shape)
         std[:, at] = np.abs(pose) * np.sqrt(covariance.diagonal().reshape(-1, 2).sum(axis=1))
-        return np.where(free, filled, z), std
+        return np.where(missing, filled, z), std
 
     def complete(self, points: Points, return_std: bool = False) -> Any:
         """Fill the missing (NaN) points with their expected positions, given the others, which stay as they are.
@@ -201,23 +190,21 @@ class ShapeModel(DensityMixin, BaseEstimator):
         for group in np.unique(groups[missing.any(axis=1)]):
             rows = np.flatnonzero(groups == group)
             if not arbitrary:
-                filled[rows], std[rows] = self.posterior(z[rows], missing[rows[0]])
+                filled[rows], std[rows] = self._fill(z[rows], missing[rows[0]])
                 continue
             for i in rows:
-                order = self._numbering(z[i])
-                (filled[i, order],), (std[i, order],) = self.posterior(z[None, i, order], missing[i, order])
+                order = whole_order(z[i], self._chart.mean)
+                (filled[i, order],), (std[i, order],) = self._fill(z[None, i, order], missing[i, order])
         shape = as_complex(points, missing=True).shape
         result = like(points, filled.reshape(shape))
         return (result, std.reshape(shape)) if options.flag("return_std", return_std) else result
 
-    def _numbering(self, z: np.ndarray) -> np.ndarray:
-        """The order of an incomplete outline's points that fits the mean best, over whole shifts and directions."""
-        m, mean, present = len(z), self._chart.mean, ~np.isnan(z)
-        places = np.concatenate([(np.arange(m)[:, None] + way * np.arange(m)) % m for way in (1, -1)])
-        fits = split_size(mean[places[:, present]], None)[0].conj() @ split_size(z[present], None)[0]
-        misfit = 1 - np.abs(fits) ** 2
-        upright = np.where(np.abs(np.angle(fits)) < np.pi / 4, misfit, np.inf)
-        return np.argsort(places[misfit.argmin() if misfit.min() < CLEARLY * upright.min() else upright.argmin()])
+
+def unit_steps(m: int, at: np.ndarray) -> np.ndarray:
+    """Displacements of m points that move each of the points `at` by 1 in x, then in y: (2 len(at), m)."""
+    steps = np.zeros((len(at), 2, m), complex)
+    steps[np.arange(len(at)), :, at] = 1, 1j
+    return steps.reshape(-1, m)
 
 
 def require_enough(z: np.ndarray, source: Points) -> None:

@@ -1,0 +1,45 @@
+"""Simulated radiographs of the simulated vertebrae."""
+
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageDraw
+from scipy.ndimage import gaussian_filter
+
+from .. import options
+from ..shapes import Shapes
+from .vertebrae import DISC, upright_vertebrae
+
+FINE = 4  # bones are drawn on a grid this much finer than the pixels
+
+
+def _bone(z: np.ndarray, size: int) -> np.ndarray:
+    """The share of each pixel that an outline covers."""
+    canvas = Image.new("F", (FINE * size, FINE * size))
+    ImageDraw.Draw(canvas).polygon((FINE * (z + 0.5 + 0.5j)).view(float).tolist(), fill=1)
+    return np.asarray(canvas.reduce(FINE))
+
+
+def simulate_radiographs(n: int = 30, size: int = 128, random_state: Any = 0) -> Shapes:
+    """Simulated vertebrae with an `image` each; the points are the true outline, as (column, row).
+
+    Each lies near the middle of its image, between two neighbours, under blur, noise and uneven exposure.
+    """
+    options.require_memory(options.count("n", n) * options.count("size", size, least=32) ** 2, "these images")
+    rng = np.random.default_rng(random_state)
+    bodies, grades = upright_vertebrae(3 * n, rng)
+    y, x = np.mgrid[:size, :size] / size - 0.5
+    outlines, images = [], []
+    for three in bodies.reshape(n, 3, -1):
+        pose = 0.34 * size * np.exp(rng.normal(0, 0.04) + 1j * rng.normal(0, 0.06))
+        centre = size * (0.5 + 0.5j + rng.normal(0, 0.015) + 1j * rng.normal(0, 0.015))
+        spine = (three + 1j * (1 + DISC) * np.array([[0], [-1], [1]])) * pose + centre
+        bone = np.maximum.reduce([_bone(z, size) for z in spine])
+        cortex = bone * (1 - gaussian_filter(bone, size / 80))
+        tissue = gaussian_filter(rng.normal(0, 0.002 * size, (size, size)), size / 25)
+        exposure = 1 + rng.normal(0, 0.3) * x + rng.normal(0, 0.3) * y
+        image = exposure * (0.3 + tissue + gaussian_filter(0.22 * bone + 0.15 * cortex, size / 110))
+        images.append((255 * np.clip(image + rng.normal(0, 0.035, image.shape), 0, 1)).astype(np.uint8))
+        outlines.append(spine[0])
+    ids = [f"simulated{i}" for i in range(n)]
+    return Shapes(outlines, ids, {"grade": grades[::3]}, closed=True, y_down=True, images=images)
