@@ -20,7 +20,12 @@ def kernel(function: Callable[..., Any]) -> Any:
 
     Without reference counts (`_nrt`), threads that share an array do not fight over its counter.
     """
-    settings: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "fastmath": {"contract"}}
+    settings: dict[str, Any] = {
+        "nogil": True,
+        "error_model": "numpy",
+        "_nrt": False,
+        "fastmath": {"contract"},
+    }
     try:
         return numba.njit(cache=True, **settings)(function)
     except RuntimeError:  # neither the package's folder nor the user's cache can be written

@@ -229,7 +229,9 @@ def start_walk(first: int, last: int, stack: np.ndarray) -> int:
 
 
 @inlined
-def next_leaf(tree: Tree, code: np.ndarray, limit: int, stack: np.ndarray, height: int) -> tuple[int, int, int]:
+def next_leaf(
+    tree: Tree, code: np.ndarray, limit: int, stack: np.ndarray, height: int
+) -> tuple[int, int, int]:
     """Walk on, nearer child first, to a leaf whose box is within `limit` of the code.
 
     Returns that leaf or −1, the stack's new height, and the number of boxes tested.

@@ -68,7 +68,10 @@ def mirrored(z: np.ndarray, free_start: bool) -> np.ndarray:
 def facing(z: np.ndarray, target: np.ndarray, free_start: bool) -> tuple[np.ndarray, np.ndarray]:
     """Pre-shapes (n, m), mirrored where that brings them nearer `target`; and which of them were."""
     other = mirrored(z, free_start)
-    flip = _squared_chords(other, target, None, free_start) < _squared_chords(z, target, None, free_start) - 1e-13
+    flip = (
+        _squared_chords(other, target, None, free_start)
+        < _squared_chords(z, target, None, free_start) - 1e-13
+    )
     return np.where(flip[:, None], other, z), flip
 
 
@@ -127,8 +130,14 @@ def _squared_chords(a: np.ndarray, b: np.ndarray, weights: np.ndarray | None, fr
     """Between pre-shapes that broadcast. `weights` are for free starts only, and follow the points of a."""
     batch, m = np.broadcast_shapes(a.shape[:-1], b.shape[:-1]), a.shape[-1]
     options.require_memory(32 * math.prod(batch), "these distances")
-    rows_a, rows_b = (np.broadcast_to(np.arange(z.size // m).reshape(z.shape[:-1]), batch).flatten() for z in (a, b))
-    a, b, out = np.ascontiguousarray(a).reshape(-1, m), np.ascontiguousarray(b).reshape(-1, m), np.empty(len(rows_a))
+    rows_a, rows_b = (
+        np.broadcast_to(np.arange(z.size // m).reshape(z.shape[:-1]), batch).flatten() for z in (a, b)
+    )
+    a, b, out = (
+        np.ascontiguousarray(a).reshape(-1, m),
+        np.ascontiguousarray(b).reshape(-1, m),
+        np.empty(len(rows_a)),
+    )
 
     def fixed(s: slice) -> None:
         _chords(a, b, rows_a[s], rows_b[s], out[s])
@@ -182,7 +191,9 @@ def distance(
     """
     u, v, weights, free = _operands(a, b, metric, weights, free_start)
     if any(i != j and 1 not in (i, j) for i, j in zip(u.shape[::-1], v.shape[::-1])):
-        raise ValueError(f"samples of {u.shape[:-1]} and {v.shape[:-1]} shapes do not pair up: use pairwise_distances")
+        raise ValueError(
+            f"samples of {u.shape[:-1]} and {v.shape[:-1]} shapes do not pair up: use pairwise_distances"
+        )
     squared = _squared_chords(u, v, weights, free)
     if options.flag("reflect", reflect):
         np.minimum(squared, _squared_chords(u, mirrored(v, free), weights, free), out=squared)

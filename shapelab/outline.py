@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import options, starts
-from .preshapes import preshapes, split_size, turned_onto
+from .preshapes import phase, preshapes, split_size, turned_onto
 from .shapes import Points, as_complex, as_sample, as_single, like, specimen
 
 # A rotation "fits clearly better" if it leaves less than this share of the upright squared distance.
-CLEARLY = 0.1
+CLEARLY = 0.15
 
 
 def signed_area(z: np.ndarray) -> np.ndarray:
@@ -71,7 +71,12 @@ def resample(
     for i, row in enumerate(np.broadcast_to(marks, (len(paths), marks.shape[-1]))):
         z, at = paths[i], row.astype(int)
         m = len(z)
-        if (at != row).any() or at.min() < 0 or at.max() >= m or (np.diff((at - closed * at[0]) % m) <= 0).any():
+        if (
+            (at != row).any()
+            or at.min() < 0
+            or at.max() >= m
+            or (np.diff((at - closed * at[0]) % m) <= 0).any()
+        ):
             raise ValueError(
                 f"the anchors of {specimen(outlines, i)} must be distinct whole numbers from 0 to {m - 1}, "
                 f"in the order of the outline; got {row.tolist()}"
@@ -123,7 +128,10 @@ class Matching(NamedTuple):
 def match_starts(z: np.ndarray, reference: np.ndarray, clearly: float = CLEARLY) -> Matching:
     """Match pre-shapes (n, m) to a reference pre-shape. With `clearly=np.inf`, their pose plays no part."""
     m = z.shape[1]
-    (spectra, clockwise), (target, target_clockwise) = starts.spectra(z), starts.spectra(np.atleast_2d(reference))
+    (spectra, clockwise), (target, target_clockwise) = (
+        starts.spectra(z),
+        starts.spectra(np.atleast_2d(reference)),
+    )
     free, shift = starts.match(target, spectra)
     ambiguous = np.zeros(len(z), bool)
     if clearly < np.inf:
@@ -145,12 +153,13 @@ def whole_order(z: np.ndarray, reference: np.ndarray) -> np.ndarray:
 
 
 def common_reference(z: np.ndarray) -> np.ndarray:
-    """A mean of pre-shapes (n, m) with arbitrary starts. It lies, and is numbered, like the first of them."""
+    """A mean of pre-shapes (n, m) with arbitrary starts. It lies like them, and is numbered like the first."""
     some = z[:: -(-len(z) // 2000)]
     reference = z[0]
     for _ in range(4):
-        matched = turned_onto(match_starts(some, reference).apply(some), reference)
-        reference = split_size(matched.mean(axis=0), None)[0]
+        matched = match_starts(some, reference).apply(some)
+        lie = phase((matched @ reference.conj()).sum())
+        reference = split_size(turned_onto(matched, reference).mean(axis=0), None)[0] * lie
     return reference
 
 

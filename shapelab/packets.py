@@ -41,7 +41,9 @@ def _orthogonal(wavelet: Any) -> pywt.Wavelet:
     identity = np.eye(2 * filters.dec_len)
     matrix = np.hstack(pywt.dwt(identity, filters, "periodization"))
     if (error := np.abs(matrix @ matrix.T - identity).max()) > 1e-9:
-        raise ValueError(f"wavelet {filters.name!r} is not orthogonal (off by {error:.0e}); use haar, db, sym or coif")
+        raise ValueError(
+            f"wavelet {filters.name!r} is not orthogonal (off by {error:.0e}); use haar, db, sym or coif"
+        )
     return filters
 
 
@@ -63,14 +65,20 @@ def _matrix(length: int, wavelet: pywt.Wavelet) -> np.ndarray:
 
 def _split(x: np.ndarray, wavelet: pywt.Wavelet) -> tuple[np.ndarray, np.ndarray]:
     length = x.shape[-1]
-    both = _filter(x, wavelet) if length > SHORT else (x.reshape(-1, length) @ _matrix(length, wavelet)).reshape(x.shape)
+    both = (
+        _filter(x, wavelet)
+        if length > SHORT
+        else (x.reshape(-1, length) @ _matrix(length, wavelet)).reshape(x.shape)
+    )
     return both[..., : length - length // 2], both[..., length - length // 2 :]
 
 
 def _merge(low: np.ndarray, high: np.ndarray, wavelet: pywt.Wavelet) -> np.ndarray:
     half, length = high.shape[-1], low.shape[-1] + high.shape[-1]
     if length > SHORT:
-        return np.concatenate([pywt.idwt(low[..., :half], high, wavelet, "periodization"), low[..., half:]], axis=-1)
+        return np.concatenate(
+            [pywt.idwt(low[..., :half], high, wavelet, "periodization"), low[..., half:]], axis=-1
+        )
     both = np.concatenate([low, high], axis=-1)
     return (both.reshape(-1, length) @ _matrix(length, wavelet).T).reshape(both.shape)
 
@@ -108,7 +116,9 @@ def span(node: Node, length: int) -> slice:
 def _in_order(nodes: Iterable[Node], length: int) -> list[Node]:
     ordered = sorted(nodes, key=lambda node: span(node, length).start)
     edges = [edge for node in ordered for edge in (span(node, length).start, span(node, length).stop)]
-    if [0, *edges[1::2]] != [*edges[::2], length] or any(i >> level or length >> level == 0 for level, i in ordered):
+    if [0, *edges[1::2]] != [*edges[::2], length] or any(
+        i >> level or length >> level == 0 for level, i in ordered
+    ):
         raise ValueError(f"the nodes {ordered} are not a basis for {length} samples")
     return ordered
 
@@ -127,7 +137,9 @@ def synthesise(coefficients: Any, nodes: Iterable[Node], wavelet: Any = "db6") -
 
     def signal(node: Node) -> np.ndarray:
         low, high = children(node)
-        return c[..., span(node, c.shape[-1])] if node in leaves else _merge(signal(low), signal(high), filters)
+        return (
+            c[..., span(node, c.shape[-1])] if node in leaves else _merge(signal(low), signal(high), filters)
+        )
 
     return signal(ROOT)
 
@@ -187,7 +199,11 @@ def best_basis(values: dict[Node, np.ndarray], cost: Callable[[np.ndarray], Any]
             return costs[node], [node]
         (low, low_nodes), (high, high_nodes) = map(best, children(node))
         gains[node] = costs[node] - low - high
-        return (low + high, low_nodes + high_nodes) if gains[node] > 1e-12 * abs(costs[node]) else (costs[node], [node])
+        return (
+            (low + high, low_nodes + high_nodes)
+            if gains[node] > 1e-12 * abs(costs[node])
+            else (costs[node], [node])
+        )
 
     least, nodes = best(ROOT)
     return Search(nodes, least, costs, gains)

@@ -64,7 +64,11 @@ def _centre(z: np.ndarray, scale: float, weights: np.ndarray, out: np.ndarray) -
         w = weights[0, j].real
         out[j] = complex((out[j].real - centroid.real) * w, (out[j].imag - centroid.imag) * w)
     size = math.sqrt(inner(out, out).real)
-    return 0.0 if size <= 1e-15 * (abs(first.real) + abs(first.imag)) + 1e-14 * math.sqrt(square(centroid)) else size
+    return (
+        0.0
+        if size <= 1e-15 * (abs(first.real) + abs(first.imag)) + 1e-14 * math.sqrt(square(centroid))
+        else size
+    )
 
 
 @kernel

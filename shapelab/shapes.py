@@ -57,7 +57,9 @@ class Shapes:
         self.points[np.isnan(z).reshape(self.points.shape[:2])] = np.nan
         n = len(self.points)
         self.ids = np.array([str(i) for i in range(n)], object) if names is None else names
-        self.meta = pd.DataFrame(index=range(n)) if meta is None else pd.DataFrame(meta).reset_index(drop=True)
+        self.meta = (
+            pd.DataFrame(index=range(n)) if meta is None else pd.DataFrame(meta).reset_index(drop=True)
+        )
         self.free_start = options.flag("free_start", free_start)
         self.closed = options.flag("closed", closed) or self.free_start
         self.y_down = options.flag("y_down", y_down)
@@ -177,7 +179,9 @@ def as_complex(
     elif array.ndim >= 2 and array.shape[-1] == 2:
         z = np.ascontiguousarray(array, float).view(complex)[..., 0]
     else:
-        cause = "these look 3-D, and only 2-D shapes are handled" if array.shape[-1:] == (3,) else "no x, y axis"
+        cause = (
+            "these look 3-D, and only 2-D shapes are handled" if array.shape[-1:] == (3,) else "no x, y axis"
+        )
         raise ValueError(f"points must have shape (m, 2) or (n, m, 2); got {array.shape}: {cause}")
     if m is not None and z.shape[-1] != m:
         raise ValueError(f"{specimen(ids, 0)} has {z.shape[-1]} points, where {m} are expected")
@@ -195,7 +199,9 @@ def require_values(z: np.ndarray, name: str) -> None:
     if np.isinf(z).any():
         raise ValueError(f"{name} has an infinite coordinate at point {np.isinf(z).argmax()}")
     if np.isnan(z).any():
-        raise ValueError(f"{name} is missing point {np.isnan(z).argmax()} (NaN); fill it with shapelab.impute")
+        raise ValueError(
+            f"{name} is missing point {np.isnan(z).argmax()} (NaN); fill it with shapelab.impute"
+        )
 
 
 def as_sample(points: Points, **checks: Any) -> np.ndarray:

@@ -58,7 +58,9 @@ def load(_: Any, array: Any, start: Any, width: Any) -> Any:
     vector = Vector(getattr(array.dtype, "underlying_float", array.dtype), width.literal_value)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, signature, args, context.get_value_type(vector)), align=1)
+        return builder.load(
+            _address(context, builder, signature, args, context.get_value_type(vector)), align=1
+        )
 
     return vector(array, types.intp, width), generate
 

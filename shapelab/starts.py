@@ -83,7 +83,11 @@ def _climb(c: np.ndarray, t: float, reach: float, rotate: bool, k: np.ndarray, m
         for j in range(len(c)):
             f, slope, bend = f + moved[j], slope + k[j].real * moved[j], bend + k[j].real ** 2 * moved[j]
         if rotate:
-            height, rise, fall = abs(f), -(f.conjugate() * slope).imag, (f.conjugate() * bend).real - square(slope)
+            height, rise, fall = (
+                abs(f),
+                -(f.conjugate() * slope).imag,
+                (f.conjugate() * bend).real - square(slope),
+            )
         else:
             height, rise, fall = f.real, -slope.imag, bend.real
         target = min(max(t + (rise / fall if fall > 0 else math.copysign(reach, rise)), low), high)
@@ -94,7 +98,9 @@ def _climb(c: np.ndarray, t: float, reach: float, rotate: bool, k: np.ndarray, m
 
 
 @kernel
-def best_start(a: np.ndarray, b: np.ndarray, worst: float, rotate: bool, steps: np.ndarray, work: Any) -> tuple:
+def best_start(
+    a: np.ndarray, b: np.ndarray, worst: float, rotate: bool, steps: np.ndarray, work: Any
+) -> tuple:
     """The least squared chord between unit spectra over all starts t of b, and that t; inf if above `worst`.
 
     The fit at t is f(t) = Σ conj(a_k) b_k exp(ikt): its modulus if b may `rotate`, else its real part. At a

@@ -25,7 +25,9 @@ class CallosumTruth:
         apart = np.abs(mean[:, None] - mean) / length
         along = np.abs(np.sin(np.pi * (place[:, None] - place))) / np.pi
         warps = 0.03**2 * np.exp(-0.5 * (apart / 0.4) ** 2) + 0.006**2 * np.exp(-0.5 * (apart / 0.12) ** 2)
-        bumps = sum(sd**2 * (1 + along / w) * np.exp(-along / w) for sd, w in [(0.005, 0.025), (0.0015, 0.005)])
+        bumps = sum(
+            sd**2 * (1 + along / w) * np.exp(-along / w) for sd, w in [(0.005, 0.025), (0.0015, 0.005)]
+        )
         normal = 1j * (np.roll(mean, -1) - np.roll(mean, 1))
         normal = (normal / np.abs(normal)).view(float)
         covariance = np.kron(warps + 0.0003**2 * np.eye(n_points), np.eye(2))
@@ -55,7 +57,10 @@ def callosum_truth(n_points: int = 512) -> CallosumTruth:
 
 def simulate_callosa(n: int = 100, n_points: int = 512, random_state: Any = 0) -> Shapes:
     """Simulated contours, varied globally and locally about the real `callosum`, in millimetres with y down."""
-    truth, rng = callosum_truth(options.count("n_points", n_points, least=8)), np.random.default_rng(random_state)
+    truth, rng = (
+        callosum_truth(options.count("n_points", n_points, least=8)),
+        np.random.default_rng(random_state),
+    )
     options.require_memory(80 * options.count("n", n) * n_points, f"{n:,} simulated callosa")
     z = truth.sample(n, rng) * 75 / np.ptp(truth.mean.real)
     z = z * np.exp(rng.normal(0, 0.06, (n, 1)) + 1j * rng.normal(0, 0.08, (n, 1)))

@@ -46,7 +46,10 @@ def _osteophytes(grade: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     def graded(*values: float) -> np.ndarray:
         return np.interp(severity, range(7), values)
 
-    length, thickness = DISC * graded(0, 0.15, 0.36, 0.65, 1.0, 1.1, 1.2), graded(0.6, 0.6, 0.8, 1, 1.15, 1.25, 1.3)
+    length, thickness = (
+        DISC * graded(0, 0.15, 0.36, 0.65, 1.0, 1.1, 1.2),
+        graded(0.6, 0.6, 0.8, 1, 1.15, 1.25, 1.3),
+    )
     share = np.exp(-0.5 * (np.arange(-3, 4) / thickness) ** 2)
     bend = graded(0, 0, 0, 0, 0.1, 0.9, 1.1) * (share**2 - 0.45)
     return length * share * np.exp(1j * (rng.normal(np.radians(215), 0.15, severity.shape) + bend))

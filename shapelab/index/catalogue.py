@@ -100,11 +100,21 @@ class Catalogue:
         cyclic = (starts.step_table(m), starts.workspace(m)) if self.kind == FREE_START else UNUSED
         cold = budget < np.inf and len(self.tiles) > 2
         tiles = self.tiles if cold and n >= 32 else self.root
-        job = (self.kind, self.rows, frame.scale, frame.margin, np.empty((10 if cold else 1, 2), np.int64), queries, codes)
+        job = (
+            self.kind,
+            self.rows,
+            frame.scale,
+            frame.margin,
+            np.empty((10 if cold else 1, 2), np.int64),
+            queries,
+            codes,
+        )
         job += (found.values[s], found.tags[s], found.counts[s], np.empty((64, 3), np.int64), cyclic)
         return walk(tuple(self.tree), job, tiles, np.empty(n, np.int64), budget)
 
-    def search(self, queries: Callable[[slice], np.ndarray], n: int, k: int, insist: bool, n_jobs: int | None) -> Found:
+    def search(
+        self, queries: Callable[[slice], np.ndarray], n: int, k: int, insist: bool, n_jobs: int | None
+    ) -> Found:
         """Answer n queries through the tree, leaving them to a scan if the tree proves slower."""
         found, left = Found.nothing(n, k), []
         budget = np.inf if insist or self.kind == FREE_START else scan_cost(*self.rows.shape, n)
@@ -121,6 +131,8 @@ class Catalogue:
         pieces = -(-n // (most * cores)) * cores
         in_pieces(work, n, max(-(-n // pieces), min(most, 2**22 // self.rows.size, 32)), n_jobs)
         if left:
-            for whole, part in zip(found, scan(self.kind, self.rows, queries(slice(0, n))[:, left], k, n_jobs)):
+            for whole, part in zip(
+                found, scan(self.kind, self.rows, queries(slice(0, n))[:, left], k, n_jobs)
+            ):
                 whole[left] = part
         return found

@@ -74,14 +74,18 @@ class ShapeIndex(BaseEstimator):
         raw = as_sample(points, values=False)
         usual = BLOCK * (1 + (len(raw) > 50_000) + 2 * (len(raw) > 500_000))
         leaf_size = usual if str(self.leaf_size) == "auto" else options.count("leaf_size", self.leaf_size)
-        build = partial(Catalogue, leaf_size=leaf_size, pca=options.flag("pca", self.pca), n_jobs=threads(self.n_jobs))
+        build = partial(
+            Catalogue, leaf_size=leaf_size, pca=options.flag("pca", self.pca), n_jobs=threads(self.n_jobs)
+        )
         weights = options.point_weights(self.weights, raw.shape[1], matrix=embedding)
         options.require_memory(raw.nbytes * (1.6 + (embedding or weights is not None)), "this index")
         z = split_size(raw, points, n_jobs=self.n_jobs)[0]
 
         self.free_start_ = has_free_start(points) if self.free_start is None else bool(self.free_start)
         self._embedding, self._weights, self._build, self._preshapes = embedding, weights, build, z
-        self._ids, self._meta = (points.ids.copy(), points.meta.copy()) if isinstance(points, Shapes) else (None, None)
+        self._ids, self._meta = (
+            (points.ids.copy(), points.meta.copy()) if isinstance(points, Shapes) else (None, None)
+        )
         self._catalogues: dict[bool, Catalogue] = {}
         if embedding or weights is not None:
             if self.free_start_:
@@ -96,7 +100,9 @@ class ShapeIndex(BaseEstimator):
         self._prunes = self.free_start_ or catalogue.walk(probes, found, slice(None), budget)
         return self
 
-    def _rows(self, z: np.ndarray, weights: np.ndarray | None, names: Any = None, first: int = 0) -> np.ndarray:
+    def _rows(
+        self, z: np.ndarray, weights: np.ndarray | None, names: Any = None, first: int = 0
+    ) -> np.ndarray:
         """What is compared, for pre-shapes whose points correspond."""
         if self._embedding:
             return embed(z, self._mean, weights)
@@ -124,7 +130,10 @@ class ShapeIndex(BaseEstimator):
         if k > size:
             raise ValueError(f"k={k} is more than the {size} shapes in the index")
         given = as_complex(points, m=m, values=False)
-        raw, free = given.reshape(-1, m), self.free_start_ or (self.free_start is None and has_free_start(points))
+        raw, free = (
+            given.reshape(-1, m),
+            self.free_start_ or (self.free_start is None and has_free_start(points)),
+        )
         weights = options.point_weights(weights, m, matrix=self._embedding)
         options.require_memory(len(raw) * k * (48 + 100 * m * free), f"{len(raw):,} queries with k={k}")
 
@@ -150,7 +159,9 @@ class ShapeIndex(BaseEstimator):
             self._meta,
         )
 
-    def _search(self, raw: np.ndarray, source: Points, k: int, weights: np.ndarray | None, free: bool) -> Found:
+    def _search(
+        self, raw: np.ndarray, source: Points, k: int, weights: np.ndarray | None, free: bool
+    ) -> Found:
         catalogue, used = self._catalogue(free), self._weights if weights is None else weights
         cyclic, direct = catalogue.kind == FREE_START, not (free or self._embedding)
 
@@ -167,7 +178,14 @@ class ShapeIndex(BaseEstimator):
         everything = slice(0, len(raw))
         if weights is not None:
             z = self._numbered
-            return scan(catalogue.kind, z, queries(everything), k, self.n_jobs, lambda s: self._rows(z[s], weights, self._ids, s.start))
+            return scan(
+                catalogue.kind,
+                z,
+                queries(everything),
+                k,
+                self.n_jobs,
+                lambda s: self._rows(z[s], weights, self._ids, s.start),
+            )
         if not cyclic and (self.algorithm == "scan" or (self.algorithm == "auto" and not self._prunes)):
             return scan(catalogue.kind, catalogue.rows, queries(everything), k, self.n_jobs)
         return catalogue.search(queries, len(raw), k, self.algorithm == "tree", self.n_jobs)
@@ -177,8 +195,14 @@ class ShapeIndex(BaseEstimator):
         found, stored = Found.nothing(len(z), k), self._preshapes
         variants = [stored, stored.conj()] if self.reflect else [stored]
         for q, one in enumerate(z):
-            squared = np.array([pairwise_distances(one, v, "partial", weights, free_start=True) for v in variants]) ** 2
+            squared = (
+                np.array([pairwise_distances(one, v, "partial", weights, free_start=True) for v in variants])
+                ** 2
+            )
             nearest = np.argsort(squared.min(axis=0), kind="stable")[:k]
-            found.values[q], found.tags[q] = squared.min(axis=0)[nearest], 2 * nearest + squared.argmin(axis=0)[nearest]
+            found.values[q], found.tags[q] = (
+                squared.min(axis=0)[nearest],
+                2 * nearest + squared.argmin(axis=0)[nearest],
+            )
         found.counts[:, 2] = len(variants) * len(stored)
         return found

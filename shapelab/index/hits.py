@@ -52,7 +52,9 @@ class Hits:
         """The hits' points out of the fitted `shapes`, mirrored and renumbered to correspond to their query."""
         z = as_sample(shapes, values=False)[self.indices]
         z = np.where(self.reflected[..., None], z.conj(), z)
-        return as_points(starts.renumber(z, self.shifts, self.reversed) if self.shifts.any() or self.reversed.any() else z)
+        return as_points(
+            starts.renumber(z, self.shifts, self.reversed) if self.shifts.any() or self.reversed.any() else z
+        )
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each hit: `query`, `rank`, `id`, `distance`, `reflected`, `shift`, and the hit's `meta`."""
@@ -61,7 +63,9 @@ class Hits:
         n, k = np.atleast_2d(self.indices).shape
         table = pd.DataFrame(
             {
-                "query": np.repeat(np.arange(n).astype(str) if self._query_ids is None else self._query_ids, k),
+                "query": np.repeat(
+                    np.arange(n).astype(str) if self._query_ids is None else self._query_ids, k
+                ),
                 "rank": np.tile(np.arange(1, k + 1), n),
                 "id": self.ids.ravel(),
                 "distance": self.distances.ravel(),

@@ -50,7 +50,9 @@ def _sink(values: np.ndarray, tags: np.ndarray, size: int, value: float, tag: in
     at = 0
     while 2 * at + 1 < size:
         child, other = 2 * at + 1, min(2 * at + 2, size - 1)
-        child += (values[other] > values[child]) | ((values[other] == values[child]) & (tags[other] > tags[child]))
+        child += (values[other] > values[child]) | (
+            (values[other] == values[child]) & (tags[other] > tags[child])
+        )
         if values[child] < value or (values[child] == value and tags[child] <= tag):
             break
         values[at], tags[at], at = values[child], tags[child], child
@@ -58,7 +60,9 @@ def _sink(values: np.ndarray, tags: np.ndarray, size: int, value: float, tag: in
 
 
 @inlined
-def _offer(kind: int, queries: Any, q: int, v: int, row: Any, at: int, values: Any, tags: Any, cyclic: Any) -> None:
+def _offer(
+    kind: int, queries: Any, q: int, v: int, row: Any, at: int, values: Any, tags: Any, cyclic: Any
+) -> None:
     """Enter a row in the heap of query q if it is near enough, and variant v of the query is the nearer."""
     value = _exact(kind, queries[v, q], row, values[0], cyclic)
     if value < values[0] or (value == values[0] and 2 * at + v < tags[0]):
@@ -164,7 +168,16 @@ def walk(tree_fields: tuple, job_fields: tuple, tiles: np.ndarray, homes: np.nda
 
 @kernel
 def sift(
-    kind: int, products: Any, slack: float, rows: Any, norms: Any, offset: int, queries: Any, values: Any, tags: Any, cyclic: Any
+    kind: int,
+    products: Any,
+    slack: float,
+    rows: Any,
+    norms: Any,
+    offset: int,
+    queries: Any,
+    values: Any,
+    tags: Any,
+    cyclic: Any,
 ) -> None:
     """Offer the rows whose rounded inner products (variants, queries, rows) leave them a chance."""
     for q in range(queries.shape[1]):

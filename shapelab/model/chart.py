@@ -32,7 +32,11 @@ class Chart:
         self.free_start, self.nodes = has_free_start(points), [packets.ROOT]
         self.mean = leading_shape(matched_preshapes(z, common_reference(z)) if self.free_start else z)
         long_axis = self.mean @ self.mean
-        self.turn = np.sqrt(phase(long_axis)) if abs(long_axis) > 1e-9 else phase(self.mean[abs(self.mean) > 1e-3 / len(z.T)][0])
+        self.turn = (
+            np.sqrt(phase(long_axis))
+            if abs(long_axis) > 1e-9
+            else phase(self.mean[abs(self.mean) > 1e-3 / len(z.T)][0])
+        )
 
     def numbered(self, points: Points) -> tuple[np.ndarray, Matching | None]:
         """Pre-shapes (n, m) that correspond to the mean, and the renumbering that this took, if any."""

@@ -31,7 +31,9 @@ class ShapeClassifier(ClassifierMixin, BaseEstimator):
     'large'
     """
 
-    def __init__(self, basis: str = "best", wavelet: Any = "db6", levels: int | None = None, cost: Any = "entropy") -> None:
+    def __init__(
+        self, basis: str = "best", wavelet: Any = "db6", levels: int | None = None, cost: Any = "entropy"
+    ) -> None:
         self.basis = basis
         self.wavelet = wavelet
         self.levels = levels
@@ -44,7 +46,9 @@ class ShapeClassifier(ClassifierMixin, BaseEstimator):
         chart = Chart(points, True, self.wavelet, self.levels)
         deviations, y = chart.deviations(chart.numbered(points)[0]), np.asarray(y)
         if y.shape != (len(deviations),):
-            raise ValueError(f"y must hold one class for each of the {len(deviations)} shapes; got shape {y.shape}")
+            raise ValueError(
+                f"y must hold one class for each of the {len(deviations)} shapes; got shape {y.shape}"
+            )
         if pd.isna(y).any():
             raise ValueError(f"{specimen(points, pd.isna(y).argmax())} has no class")
         if y.dtype.kind == "f":
@@ -53,7 +57,9 @@ class ShapeClassifier(ClassifierMixin, BaseEstimator):
         groups = [deviations[labels == c] for c in range(len(sizes))]
         within = [contrasts(group) for group in groups]
         rows = np.concatenate(within)
-        if not np.abs(rows).max(initial=0) > 1e-13:  # no class varies, so the scale must come from between them
+        if (
+            not np.abs(rows).max(initial=0) > 1e-13
+        ):  # no class varies, so the scale must come from between them
             rows = contrasts(deviations)
         require_variation(rows)
         if self.cost == "discriminant" and self.basis == "best":
@@ -62,12 +68,23 @@ class ShapeClassifier(ClassifierMixin, BaseEstimator):
             chart.nodes = packets.best_basis(stacked, packets.discriminant).nodes
         else:
             choose_basis(chart, rows, self.basis, "entropy" if self.cost == "discriminant" else self.cost)
-        self._chart, self._pooled = chart, blended(chart.coefficients(rows), chart.spans(), chart.similarities())[0]
-        self.mean_, self.nodes_, self.priors_ = as_points(chart.mean).copy(), list(chart.nodes), sizes / len(y)
+        self._chart, self._pooled = (
+            chart,
+            blended(chart.coefficients(rows), chart.spans(), chart.similarities())[0],
+        )
+        self.mean_, self.nodes_, self.priors_ = (
+            as_points(chart.mean).copy(),
+            list(chart.nodes),
+            sizes / len(y),
+        )
         self._centres = self._standardise(np.array([group.mean(axis=0) for group in groups]))
         self._own, self._sizes, self._strength = [], sizes, 3 * self._pooled.dimension
         for own in within:
-            root = self._standardise(compressed(own.view(float)).copy().view(complex)) if len(own) else 0 * self._centres[:1]
+            root = (
+                self._standardise(compressed(own.view(float)).copy().view(complex))
+                if len(own)
+                else 0 * self._centres[:1]
+            )
             self._own.append(principal_axes(root / np.sqrt(self._strength)))
         return self
 
@@ -81,8 +98,14 @@ class ShapeClassifier(ClassifierMixin, BaseEstimator):
         options.require_memory(16 * z.nbytes, "these predictions")
         u = self._standardise(self._chart.deviations(z))
         squares = np.vecdot(u, u)[:, None] - 2 * u @ self._centres.T + np.vecdot(self._centres, self._centres)
-        d, freedom, scale = self._pooled.dimension, self._strength + self._sizes, self._strength * (1 + 1 / self._sizes)
-        logs = np.log(self.priors_) + gammaln((freedom + d) / 2) - gammaln(freedom / 2) - d / 2 * np.log(scale)
+        d, freedom, scale = (
+            self._pooled.dimension,
+            self._strength + self._sizes,
+            self._strength * (1 + 1 / self._sizes),
+        )
+        logs = (
+            np.log(self.priors_) + gammaln((freedom + d) / 2) - gammaln(freedom / 2) - d / 2 * np.log(scale)
+        )
         # In these coordinates a class's scatter is proportional to I + axes · values · axesᵀ.
         for c, (values, axes) in enumerate(self._own):
             squares[:, c] -= (u @ axes - self._centres[c] @ axes) ** 2 @ (values / (1 + values))

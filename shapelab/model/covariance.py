@@ -54,11 +54,15 @@ class Blocks:
         if mixture is not None:
             # A 2 × 2 block is its trace E|c|² and its pseudo-variance E c², and its eigenvalues are (trace ± |pseudo|) / 2.
             own = np.stack([(c * c.conj()).sum(axis=-2, keepdims=True), (c * c).sum(axis=-2, keepdims=True)])
-            before, after = (np.concatenate([np.roll(np.arange(s.start, s.stop), by) for s in spans]) for by in (1, -1))
+            before, after = (
+                np.concatenate([np.roll(np.arange(s.start, s.stop), by) for s in spans]) for by in (1, -1)
+            )
             trace, pseudo = mixture[0] * own + mixture[1] / 2 * (own[..., before] + own[..., after])
             sizes = [s.stop - s.start for s in spans]
             means = np.add.reduceat(own[0].real, [s.start for s in spans], axis=-1) / sizes
-            floor = 1e-6 * own[0].real.mean(axis=-1, keepdims=True) + 1e-28  # for nodes in which nothing varies
+            floor = (
+                1e-6 * own[0].real.mean(axis=-1, keepdims=True) + 1e-28
+            )  # for nodes in which nothing varies
             trace = trace.real + mixture[2] * np.repeat(means, sizes, axis=-1) + floor
             self.turn = np.sqrt(phase(pseudo))
             self.scale = np.sqrt((trace + np.abs(pseudo) + 1j * (trace - np.abs(pseudo))).view(float) / 2)
@@ -108,12 +112,18 @@ class Gaussian:
         self._factors = 1 / np.sqrt(1 + alpha * values)
         self._ignored, triangle = np.linalg.qr(self._whiten(ignored).T)
         self.dimension = ignored.shape[1] - len(ignored)
-        logs = np.log(np.concatenate([blocks.scale.ravel(), 1 / self._damping, 1 / self._factors, abs(triangle.diagonal())]))
+        logs = np.log(
+            np.concatenate(
+                [blocks.scale.ravel(), 1 / self._damping, 1 / self._factors, abs(triangle.diagonal())]
+            )
+        )
         self.log_determinant = 2 * logs.sum() + ignored.shape[1] * np.log(unit)
 
     def _whiten(self, y: np.ndarray) -> np.ndarray:
         inside, outside = self.blocks.split(y)
-        return np.hstack([stretch(inside * self._damping, self._axes, self._factors), outside]) / np.sqrt(self.unit)
+        return np.hstack([stretch(inside * self._damping, self._axes, self._factors), outside]) / np.sqrt(
+            self.unit
+        )
 
     def standardise(self, y: np.ndarray) -> np.ndarray:
         """A linear map of vectors (n, p) under which inner products are Mahalanobis's."""
@@ -132,10 +142,14 @@ class Gaussian:
         return b.join(inside, rng.standard_normal((n, b.root.shape[1]))) * np.sqrt(self.unit)
 
 
-def _held_out(blocks: Blocks, tests: np.ndarray, ignored: np.ndarray, count: int, betas: Sequence[float]) -> np.ndarray:
+def _held_out(
+    blocks: Blocks, tests: np.ndarray, ignored: np.ndarray, count: int, betas: Sequence[float]
+) -> np.ndarray:
     """Twice the log-density of each fold's `count` test vectors, summed, less a constant: (betas, ALPHAS)."""
     k, p = ignored.shape
-    inside, outside = blocks.split(np.concatenate([np.broadcast_to(ignored, (len(tests), k, p)), tests], axis=1))
+    inside, outside = blocks.split(
+        np.concatenate([np.broadcast_to(ignored, (len(tests), k, p)), tests], axis=1)
+    )
     remainder, results = np.vecdot(outside, outside).sum(axis=-1), []
     beside = outside[:, :k] @ outside.mT
     for beta in betas:
@@ -147,7 +161,9 @@ def _held_out(blocks: Blocks, tests: np.ndarray, ignored: np.ndarray, count: int
         squares = remainder + np.vecdot(y, y).sum(axis=-1) - np.vecdot(lost, (along**2).sum(axis=1))
         cross = beside + y[:, :k] @ y.mT - (along[:, :k] * lost[:, :, None]) @ along.mT
         among, between = cross[..., :k], cross[..., k:]
-        squares -= np.trace(among, axis1=-2, axis2=-1) + (between * np.linalg.solve(among, between)).sum(axis=(-2, -1))
+        squares -= np.trace(among, axis1=-2, axis2=-1) + (between * np.linalg.solve(among, between)).sum(
+            axis=(-2, -1)
+        )
         logs = 2 * np.log(blocks.scale).sum(axis=(1, 2)) - 2 * np.log(damping).sum(axis=(1, 2))
         logs = logs + np.log(growth).sum(axis=-1) + np.linalg.slogdet(among)[1]
         total = (1 + beta + ALPHAS)[:, None]

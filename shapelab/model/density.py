@@ -126,7 +126,9 @@ class ShapeModel(DensityMixin, BaseEstimator):
         allowed = self._shapes(self._blocks.join(np.clip(inside, -reach, reach), np.clip(outside, -off, off)))
         allowed *= phase(z @ self._chart.mean.conj())[:, None]
         allowed = (allowed if matching is None else matching.undo(allowed)).reshape(given.shape)
-        return like(points, allowed * split_size(given, points)[1][..., None] + given.mean(axis=-1, keepdims=True))
+        return like(
+            points, allowed * split_size(given, points)[1][..., None] + given.mean(axis=-1, keepdims=True)
+        )
 
     def score_samples(self, points: Points) -> Any:
         """The log-density of each shape's tangent coordinates, in their 2m − 4 dimensions."""
@@ -138,7 +140,12 @@ class ShapeModel(DensityMixin, BaseEstimator):
             )
         z = self._chart.numbered(points)[0]
         scores = np.empty(len(z))
-        in_pieces(lambda s: np.copyto(scores[s], self._gaussian.log_density(self._coefficients(z[s]))), len(z), 1024, 1)
+        in_pieces(
+            lambda s: np.copyto(scores[s], self._gaussian.log_density(self._coefficients(z[s]))),
+            len(z),
+            1024,
+            1,
+        )
         return scores.reshape(as_complex(points, values=False).shape[:-1])[()]
 
     def score(self, points: Points, y: Any = None) -> float:
@@ -167,7 +174,9 @@ class ShapeModel(DensityMixin, BaseEstimator):
         part = mean[~missing] - mean[~missing].mean()
         origin = z[:, ~missing].mean(axis=1, keepdims=True)
         pose = (size * phase(known @ part.conj()) / np.linalg.norm(part))[:, None]
-        for _ in range(3):  # the density is Gaussian in the pose of the whole shape, which depends on the answer
+        for _ in range(
+            3
+        ):  # the density is Gaussian in the pose of the whole shape, which depends on the answer
             u = np.where(missing, mean - mean[~missing].mean(), (z - origin) / pose)
             u[:, at] -= (self.standardise(u - mean) @ effect.T @ covariance).view(complex)
             filled, (unit, size) = u * pose + origin, split_size(u, None)
@@ -207,12 +216,12 @@ def unit_steps(m: int, at: np.ndarray) -> np.ndarray:
     return steps.reshape(-1, m)
 
 
-def require_enough(z: np.ndarray, source: Points) -> None:
+def require_enough(z: np.ndarray, source: Points, least: int = 3) -> None:
     """Refuse specimens (n, m) that have too few points left to say anything about their shape."""
     present = ~np.isnan(z)
-    for i in np.flatnonzero(present.sum(axis=1) < 3):
+    for i in np.flatnonzero(present.sum(axis=1) < least):
         raise ValueError(
-            f"{specimen(source, i)} has only {present[i].sum()} of its {z.shape[1]} points, and at least 3 are "
+            f"{specimen(source, i)} has only {present[i].sum()} of its {z.shape[1]} points, and at least {least} are "
             "needed to fill in the rest; leave it out"
         )
     split_size(np.where(present, z, z[np.arange(len(z)), present.argmax(axis=1), None]), source)

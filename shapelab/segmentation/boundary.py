@@ -57,12 +57,16 @@ class BoundaryModel(BaseEstimator):
         from sklearn.neural_network import MLPClassifier
 
         if not len(images) or len(images) != len(masks):
-            raise ValueError(f"there must be a mask for each image, and at least one; got {len(images)} and {len(masks)}")
+            raise ValueError(
+                f"there must be a mask for each image, and at least one; got {len(images)} and {len(masks)}"
+            )
         rng, features, labels = np.random.default_rng(self.random_state), [], []
         for i, (image, mask) in enumerate(zip(images, masks)):
             image, mask = checked_image(image, f"image {i}"), np.asarray(mask)
             if mask.shape != image.shape[:2] or not np.isfinite(mask).all() or mask.all() or not mask.any():
-                raise ValueError(f"mask {i} must have its image's shape {image.shape[:2]}, with object and background")
+                raise ValueError(
+                    f"mask {i} must have its image's shape {image.shape[:2]}, with object and background"
+                )
             truth = resample(mask_outline(mask != 0), 64).view(complex)[:, 0]
             try:
                 patch = Patch(image, truth, usual_reach(truth))
@@ -76,7 +80,14 @@ class BoundaryModel(BaseEstimator):
                 chosen = valid & (edge | (rng.random(edge.shape) < 0.2))
                 features.append(_features(patch, curves)[chosen])
                 labels.append(edge[chosen])
-        network = MLPClassifier((64,), alpha=0.1, batch_size=512, learning_rate_init=0.003, max_iter=10, random_state=int(rng.integers(2**31)))
+        network = MLPClassifier(
+            (64,),
+            alpha=0.1,
+            batch_size=512,
+            learning_rate_init=0.003,
+            max_iter=10,
+            random_state=int(rng.integers(2**31)),
+        )
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # stopping early is meant
             self.network_ = network.fit(np.concatenate(features), np.concatenate(labels))
         return self

@@ -58,7 +58,9 @@ def _field(p: complex, z: np.ndarray, lengths: np.ndarray) -> tuple[complex, flo
     for j in range(len(z)):
         b = p - z[j]
         to_b = math.sqrt(square(b))
-        ellipse = (to_a + to_b) ** 2 - lengths[j] ** 2  # four times the squared half-width of the one through p
+        ellipse = (to_a + to_b) ** 2 - lengths[
+            j
+        ] ** 2  # four times the squared half-width of the one through p
         field += (a * to_b + b * to_a) * (lengths[j] / (ellipse * to_a * to_b))
         nearest, a, to_a = min(nearest, ellipse), b, to_b
     return field * (1 / math.sqrt(square(field))), math.sqrt(nearest) / 2
@@ -75,7 +77,9 @@ def _trace(z: Any, normals: Any, lengths: Any, step: float, curves: Any, valid: 
                 p = curves[i, STEPS + way * (s - 1)]
                 if alive:  # a curve ends where it turns along a valley, and no longer leaves the template
                     direction, distance = _field(p + heading * (step / 2), z, lengths)
-                    alive = (direction * heading.conjugate()).real > 0.8 and distance > clearance + 0.35 * step
+                    alive = (
+                        direction * heading.conjugate()
+                    ).real > 0.8 and distance > clearance + 0.35 * step
                     if alive:
                         heading, clearance = direction, distance
                 curves[i, STEPS + way * s], valid[i, STEPS + way * s] = p + heading * step, alive
@@ -123,7 +127,9 @@ def checked_template(template: Points) -> np.ndarray:
     z = as_single(template, "template")
     preshapes(z)
     if (repeats := np.flatnonzero(z == np.roll(z, 1))).size:
-        raise ValueError(f"the template's point {repeats[0]} repeats point {(repeats[0] - 1) % len(z)}: drop one")
+        raise ValueError(
+            f"the template's point {repeats[0]} repeats point {(repeats[0] - 1) % len(z)}: drop one"
+        )
     i, j = first_crossing(z)
     if i >= 0 or abs(signed_area(z)) < 1e-9 * np.abs(z - z[0]).max() ** 2:
         where = f"between the sides that start at points {i} and {j}" if i >= 0 else "and has no inside"

@@ -12,7 +12,9 @@ def checked_image(image: Any, name: str = "image") -> np.ndarray:
     """An image as (rows, columns, channels), neither copied nor converted."""
     array = np.asarray(image)
     if array.dtype.kind not in "biuf" or array.ndim not in (2, 3) or min(array.shape[:2]) < 2:
-        raise ValueError(f"{name} must be a real array (rows, columns[, channels]); got {array.dtype} {array.shape}")
+        raise ValueError(
+            f"{name} must be a real array (rows, columns[, channels]); got {array.dtype} {array.shape}"
+        )
     if array.ndim == 3 and not 1 <= array.shape[2] <= 4:
         raise ValueError(f"{name} has shape {array.shape}, which looks like a 3-D volume: pass one slice")
     return np.atleast_3d(array)
@@ -21,7 +23,9 @@ def checked_image(image: Any, name: str = "image") -> np.ndarray:
 def overhang(image: np.ndarray, z: np.ndarray) -> np.ndarray:
     """How far points lie beyond the border, in pixels."""
     rows, columns = image.shape[:2]
-    return np.maximum(abs(z.real - (columns - 1) / 2) - columns / 2, abs(z.imag - (rows - 1) / 2) - rows / 2).clip(0)
+    return np.maximum(
+        abs(z.real - (columns - 1) / 2) - columns / 2, abs(z.imag - (rows - 1) / 2) - rows / 2
+    ).clip(0)
 
 
 class Patch:
@@ -31,7 +35,9 @@ class Patch:
         blur = 0.9 * reach / STEPS
         margin = 3 * reach + 4 * blur + 2
         top, left = (int(max(v.min() - margin, 0)) for v in (z.imag, z.real))
-        pixels = image[top : int(z.imag.max() + margin) + 2, left : int(z.real.max() + margin) + 2].astype(float)
+        pixels = image[top : int(z.imag.max() + margin) + 2, left : int(z.real.max() + margin) + 2].astype(
+            float
+        )
         self.image, self.corner, bad = image, complex(left, top), ~np.isfinite(pixels).all(axis=2)
         if bad.any():
             self._mend(pixels, bad, z - self.corner, 1.1 * reach + 1)
@@ -55,9 +61,9 @@ class Patch:
         """The channels at complex positions: (*z.shape, channels)."""
         local = z - self.corner
         where = np.array([local.imag, local.real])
-        return np.stack([map_coordinates(c, where, order=1, mode="nearest") for c in np.moveaxis(self.pixels, 2, 0)], -1)
-
-
+        return np.stack(
+            [map_coordinates(c, where, order=1, mode="nearest") for c in np.moveaxis(self.pixels, 2, 0)], -1
+        )
 
 
 def outward_fall(patch: Patch, curves: np.ndarray, valid: np.ndarray) -> np.ndarray:

@@ -55,7 +55,9 @@ class Prior:
         usual = across @ covariance @ across.T + np.diag(crowding * (0.1 * scale) ** 2 / support)
         place = np.arange(m) / m
         stray = scale**2 * (0.5 + 0.05 * np.exp(-np.abs(np.sin(np.pi * (place[:, None] - place))) / 0.15))
-        arcs = [np.zeros(m, bool)] + [(place - start / 32) % 1 < share for share in (0.12, 0.2, 0.28, 0.36) for start in range(32)]
+        arcs = [np.zeros(m, bool)] + [
+            (place - start / 32) % 1 < share for share in (0.12, 0.2, 0.28, 0.36) for start in range(32)
+        ]
         scores, weights = [], []
         for arc in arcs:
             factor = cho_factor(usual + stray * np.outer(arc, arc), check_finite=False)
@@ -63,4 +65,6 @@ class Prior:
             scores.append(-surprise @ weights[-1] / 2 - np.log(factor[0].diagonal()).sum())
         belief = softmax(scores)
         self.doubt = np.maximum(belief @ arcs, (1 - support).clip(0) ** 2)
-        return (self.mean + (expected + covariance @ across.T @ (belief @ weights)).view(complex)) * pose + origin
+        return (
+            self.mean + (expected + covariance @ across.T @ (belief @ weights)).view(complex)
+        ) * pose + origin

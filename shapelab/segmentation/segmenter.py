@@ -58,7 +58,9 @@ class _Search:
         allowed[:, STEPS] = True
         return curves, costs, allowed
 
-    def slide(self, z: np.ndarray, smoothness: float, pinned: list[int], hold: Any = 0.0) -> tuple[np.ndarray, np.ndarray]:
+    def slide(
+        self, z: np.ndarray, smoothness: float, pinned: list[int], hold: Any = 0.0
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The optimal outline, and from 0 to 1 how clearly the image prefers each point's place.
 
         `hold` adds to the cost of moving each point from z.
@@ -70,7 +72,10 @@ class _Search:
         shares = (sides + np.roll(sides, 1))[:, None] / 2
         table = np.where(allowed, shares * (costs + np.multiply.outer(0.3 + hold, OFFSETS**2)), np.inf)
         rows, path = np.arange(len(z)), _simple_optimum(curves, table, smoothness / (2 * STEPS**2 * sides))
-        depth = costs[rows[:, None], np.clip(path[:, None] + [-4, 4], 0, 2 * STEPS)].mean(axis=1) - costs[rows, path]
+        depth = (
+            costs[rows[:, None], np.clip(path[:, None] + [-4, 4], 0, 2 * STEPS)].mean(axis=1)
+            - costs[rows, path]
+        )
         return curves[rows, path], np.clip(depth / max(np.percentile(depth, 70), 1e-9), 0, 1)
 
 
@@ -152,10 +157,16 @@ def segment(
     model = None if prior is None else Prior(prior, guess)
     start = _through(guess, places, reach)
     if places and first_crossing(start)[0] >= 0:
-        raise ValueError(f"pins {list(places)} are out of reach: together they would make the outline cross itself")
+        raise ValueError(
+            f"pins {list(places)} are out of reach: together they would make the outline cross itself"
+        )
     for _ in range(2 if model is None else 3):
         found, support = search.slide(start, smoothness, list(places))
-        guess = _posed(guess, found, support) if model is None else model.likeliest(guess, found, support, reach)
+        guess = (
+            _posed(guess, found, support) if model is None else model.likeliest(guess, found, support, reach)
+        )
         moved = _through(guess, places, reach)
         start = moved if first_crossing(moved)[0] < 0 else start
-    return as_points(search.slide(start, smoothness, list(places), 0.0 if model is None else 200 * model.doubt)[0])
+    return as_points(
+        search.slide(start, smoothness, list(places), 0.0 if model is None else 200 * model.doubt)[0]
+    )
