@@ -1,6 +1,8 @@
 from . import datasets as datasets
 from . import evaluation as evaluation
+from . import index as index
 from . import kdtree as kdtree
+from . import kendall as kendall
 from . import outline as outline
 from . import packets as packets
 from . import plot as plot

@@ -64,3 +64,27 @@ class ShapeEmbedding(TransformerMixin, BaseEstimator):
                 raise ValueError("these weights discard part of each shape, so the embedding has no inverse")
             e = e / w if w.ndim == 1 else e @ np.linalg.inv(w).T
         return as_points(preshapes(e + mean))
+
+
+class Morphospace:
+    """The leading principal components of a sample's embedding.
+
+    Attributes:
+        scores: (n, components).
+        shares: the fraction of the variance along each component.
+    """
+
+    def __init__(self, points: Points, components: int = 2) -> None:
+        from sklearn.decomposition import PCA
+
+        self._embedding = ShapeEmbedding().fit(points)
+        vectors = np.atleast_2d(self._embedding.transform(points))
+        if len(vectors) < 3 or np.ptp(vectors, axis=0).max() < 1e-13:
+            raise ValueError("a morphospace needs at least 3 shapes, and they must differ")
+        self._pca = PCA(min(components, len(vectors) - 1, vectors.shape[1] - 4), random_state=0).fit(vectors)
+        self.scores, self.shares = self._pca.transform(vectors), self._pca.explained_variance_ratio_
+        self.mean = self._embedding.mean_
+
+    def shape_at(self, scores: Any) -> np.ndarray:
+        """The shapes at scores (…, components)."""
+        return self._embedding.inverse_transform(np.asarray(scores) @ self._pca.components_ + self._pca.mean_)

@@ -265,3 +265,30 @@ def geodesic(a: Points, b: Points, t: Any) -> np.ndarray:
     v, t = turned_onto(v, u), t.reshape(t.shape + (1,) * u.ndim)
     angle = 2 * np.arcsin(np.linalg.norm(v - u, axis=-1, keepdims=True) / 2) / np.pi
     return as_points(((1 - t) * np.sinc((1 - t) * angle) * u + t * np.sinc(t * angle) * v) / np.sinc(angle))
+
+
+def superimpose(points: Points, onto: Points, weights: Any = None) -> np.ndarray:
+    """Shapes moved, turned and scaled to the position and size of the one shape `onto`, for drawing over it.
+
+    With weights, it is the heavy points that are made to agree.
+    """
+    target, z = as_single(onto, "onto"), as_complex(points)
+    w = options.point_weights(weights, len(target))
+    (u, size), (v, target_size) = (
+        split_size(as_complex(points, m=len(target)), points, w),
+        split_size(target, onto, w),
+    )
+    shares = np.full(len(target), 1 / len(target)) if w is None else w**2 / (w @ w)
+    pose = phase(np.vecdot(u, v)) * target_size / size
+    return as_points((z - (z @ shares)[..., None]) * pose[..., None] + target @ shares)
+
+
+def triangle_sphere(triangles: Points) -> np.ndarray:
+    """Where triangles lie on Kendall's sphere of radius ½, (…, 3).
+
+    The anticlockwise equilateral triangle is the north pole, and flat triangles are the equator.
+    """
+    z = preshapes(triangles, m=3)
+    _, up, down = np.moveaxis(np.fft.fft(z, norm="ortho"), -1, 0)
+    around = up.conj() * down
+    return np.stack([around.real, around.imag, (abs(up) ** 2 - abs(down) ** 2) / 2], axis=-1)

@@ -207,3 +207,12 @@ def best_basis(values: dict[Node, np.ndarray], cost: Callable[[np.ndarray], Any]
 
     least, nodes = best(ROOT)
     return Search(nodes, least, costs, gains)
+
+
+def atom(node: Node, length: int, wavelet: Any = "db6", position: float = 0.5) -> np.ndarray:
+    """One of a node's basis signals: the one a fraction `position` of the way through its coefficients."""
+    level, index = node
+    siblings = [(level - up, (index >> up) ^ 1) for up in range(level)]
+    coefficients, place = np.zeros(length), span(node, length)
+    coefficients[place.start + int(position % 1 * (place.stop - place.start))] = 1
+    return synthesise(coefficients, [node, *siblings], wavelet)

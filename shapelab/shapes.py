@@ -124,7 +124,7 @@ class Shapes:
         return f"Shapes({len(self)} {kind} of {self.shape[1]} points{columns})"
 
     def _repr_html_(self) -> str:
-        from .svg import preview
+        from .scene import preview
 
         return preview(self)
 

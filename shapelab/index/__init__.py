@@ -2,5 +2,6 @@
 
 from .estimator import ShapeIndex
 from .hits import Hits
+from .plane import PlaneTree
 
-__all__ = ["Hits", "ShapeIndex"]
+__all__ = ["Hits", "PlaneTree", "ShapeIndex"]

@@ -41,7 +41,7 @@ class ShapeIndex(BaseEstimator):
     >>> from shapelab.datasets import mouse_vertebrae
     >>> mice = mouse_vertebrae()
     >>> ShapeIndex().fit(mice).query(mice[0], k=3).indices.tolist()
-    [0, 1, 2]
+    [0, 1, 9]
     """
 
     def __init__(
@@ -89,8 +89,9 @@ class ShapeIndex(BaseEstimator):
         self._catalogues: dict[bool, Catalogue] = {}
         if embedding or weights is not None:
             if self.free_start_:
-                z = matched_preshapes(z, common_reference(z))
+                z = matched_preshapes(z, reference := common_reference(z))
             self._mean = leading_shape(z if embedding else some_of(z), unique=embedding)
+            self._reference = reference if self.free_start_ else self._mean
         self._numbered = z
         catalogue = self._catalogue(self.free_start_)
         self.n_leaves_ = len(catalogue.tree.boxes)
@@ -171,7 +172,7 @@ class ShapeIndex(BaseEstimator):
             if cyclic:
                 variants = [starts.spectra(v)[0] for v in variants]
             elif not direct:
-                variants = [matched_preshapes(v, self._mean) if free else v for v in variants]
+                variants = [matched_preshapes(v, self._reference) if free else v for v in variants]
                 variants = [self._rows(v, used, source, s.start) for v in variants]
             return np.stack(variants) if self.reflect else variants[0][None]
 

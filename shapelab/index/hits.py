@@ -75,4 +75,5 @@ class Hits:
         )
         if self._meta is None:
             return table
-        return table.join(self._meta.iloc[self.indices.ravel()].reset_index(drop=True), rsuffix="_meta")
+        meta = self._meta.iloc[self.indices.ravel()].rename(columns={name: f"meta_{name}" for name in table})
+        return pd.concat([table, meta.reset_index(drop=True)], axis=1)

@@ -51,13 +51,12 @@ def read_mask(path: Path) -> list[Record]:
         raise ValueError("the mask is blank, or holds NaN")
     level = np.median(contrast[contrast > threshold_otsu(contrast)])
     mask = contrast > level / 2
-    if np.count_nonzero((contrast > level / 4) & (contrast < 0.75 * level)) > 0.5 * mask.sum() + 4 * len(
-        border
-    ):
+    z = mask_outline(mask)
+    if np.count_nonzero((contrast > level / 4) & (contrast < 0.75 * level)) > 0.2 * mask.sum() + 4 * len(z):
         raise ValueError(
             "this looks like a photograph, not a mask of two levels; threshold it, or use segment"
         )
-    z = mask_outline(mask)
+
     # Smoothing removes the pixels' staircase, whose length depends on the object's angle.
     return [
         Record(

@@ -28,7 +28,7 @@ class ShapeClassifier(ClassifierMixin, BaseEstimator):
     >>> from shapelab.datasets import mouse_vertebrae
     >>> mice = mouse_vertebrae()
     >>> str(ShapeClassifier().fit(mice[1:], mice.meta["group"][1:]).predict(mice[0]))
-    'large'
+    'control'
     """
 
     def __init__(

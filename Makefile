@@ -1,0 +1,43 @@
+# Every target makes its own environment in .venv. Only Python 3.11 or later and make are needed.
+PYTHON ?= python3
+BIN := .venv/bin
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+
+.PHONY: lab demo test notebooks students book benchmarks
+
+lab: .venv/lab.done .venv/compiled
+	$(BIN)/jupyter lab notebooks/00_tour.ipynb --ServerApp.root_dir=.
+
+demo: .venv/lab.done .venv/compiled
+	$(BIN)/voila docs/demo.ipynb --Voila.ip=127.0.0.1 $(ARGS)
+
+test: .venv/test.done .venv/compiled
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/pytest
+	$(BIN)/pytest --nbval --nbval-current-env notebooks/*.ipynb
+
+notebooks: .venv/lab.done .venv/compiled
+	$(BIN)/python scripts/build_notebooks.py
+
+students: .venv/lab.done
+	$(BIN)/python scripts/build_notebooks.py --students build/students
+
+book: .venv/book.done
+	$(BIN)/python scripts/build_book.py
+
+benchmarks: .venv/test.done .venv/bench.done .venv/compiled
+	$(BIN)/python -m benchmarks $(ARGS)
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/%.done: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --editable ".[$*]"
+	touch $@
+
+# numba notices a change to a kernel's own file, but not to a file whose functions the kernel calls.
+.venv/compiled: $(shell grep -rlE "@(kernel|inlined|intrinsic)" shapelab --include="*.py") | $(BIN)/python
+	find shapelab -name "*.nb[ci]" -delete
+	touch $@

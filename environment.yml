@@ -1,0 +1,31 @@
+name: shapelab
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11
+  - anywidget>=0.9.18
+  - charset-normalizer>=3.4
+  - ipywidgets>=8.1.5
+  - lazy-loader>=0.4
+  - matplotlib-base>=3.9
+  - numba>=0.61
+  - numpy>=2.0
+  - openpyxl>=3.1.5
+  - pandas>=2.2.3
+  - pillow>=11.0
+  - psutil>=6.0
+  - pywavelets>=1.7
+  - roifile>=2024.9.15
+  - scikit-image>=0.25
+  - scikit-learn>=1.6
+  - scipy>=1.14
+  - tqdm>=4.66.3
+  - xlrd>=2.0.1
+  - jupyterlab>=4.3
+  - jupytext>=1.16
+  - voila>=0.5.8
+  - nbval>=0.11
+  - pip
+  - pip:
+      - --editable .

@@ -1,0 +1,189 @@
+"""Small pictures as data: widgets draw them as SVG, and matplotlib draws the same ones as stills."""
+
+import base64
+import io
+from dataclasses import dataclass, field
+from html import escape
+from typing import Any, Self
+
+import numpy as np
+
+from .shapes import Shapes
+
+#: One colour for each role, throughout the course. They stay apart for colour-blind readers, on light and dark.
+COLORS = {
+    "query": "#D55E00",
+    "match": "#1F83C4",
+    "mean": "#222222",
+    "truth": "#009E73",
+    "other": "#999999",
+    "accent": "#E69F00",
+    "extra": "#CC79A7",
+}
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A "line", closed "loop", set of "dots" or piece of "text", at complex positions."""
+
+    kind: str
+    z: np.ndarray
+    role: str
+    size: float
+    fill: float = 0.0
+    text: str = ""
+
+
+def box_around(z: np.ndarray, margin: float = 0.1, square: bool = True) -> tuple[complex, complex]:
+    """The low and high corners of a box around the points that are present."""
+    z = z[~np.isnan(z)]
+    if not z.size:
+        return -1 - 1j, 1 + 1j
+    low, high = complex(z.real.min(), z.imag.min()), complex(z.real.max(), z.imag.max())
+    side = max((high - low).real, (high - low).imag) or 1.0
+    half = ((1 + 1j) * side if square else high - low) / 2 + (1 + 1j) * margin * side
+    return (low + high) / 2 - half, (low + high) / 2 + half
+
+
+def as_z(points: Any) -> np.ndarray:
+    """Real (…, 2) or complex positions as complex ones."""
+    array = np.asarray(points)
+    return array if array.dtype.kind == "c" else array[..., 0] + 1j * array[..., 1]
+
+
+def image_crop(
+    image: Any, box: tuple[complex, complex], most: int = 400
+) -> tuple[np.ndarray, complex, complex]:
+    """The part of an image inside a box as 8-bit pixels, and its two outer corners."""
+    (low, high), image = box, np.atleast_3d(image)
+    top, left = (int(np.clip(v, 0, size - 1)) for v, size in zip((low.imag, low.real), image.shape))
+    step = max(int((high - low).real) // most, 1)
+    crop = image[
+        top : max(int(high.imag) + 2, top + 1) : step, left : max(int(high.real) + 2, left + 1) : step
+    ]
+    crop = np.nan_to_num(crop[..., : 3 if crop.shape[2] >= 3 else 1].astype(float), posinf=0, neginf=0)
+    pixels = (255 * (crop - crop.min()) / (np.ptp(crop) or 1)).astype(np.uint8)
+    corner = complex(left, top) - step * (0.5 + 0.5j)
+    return (
+        pixels if pixels.shape[2] == 3 else pixels[..., 0],
+        corner,
+        corner + step * complex(*crop.shape[1::-1]),
+    )
+
+
+@dataclass
+class Panel:
+    """A picture with equal scales. One with a `name` reports the pointer to its widget."""
+
+    box: tuple[complex, complex]
+    title: str = ""
+    y_down: bool = False
+    name: str = ""
+    image: Any = None
+    marks: list[Mark] = field(default_factory=list)
+
+    def line(
+        self, points: Any, role: str, width: float = 1.6, closed: bool = False, fill: float = 0.0
+    ) -> Self:
+        """Add a line, which NaN breaks."""
+        self.marks.append(Mark("loop" if closed else "line", as_z(points), role, width, fill))
+        return self
+
+    def dots(self, points: Any, role: str, size: float = 5) -> Self:
+        """Add dots, `size` pixels across."""
+        self.marks.append(Mark("dots", np.atleast_1d(as_z(points)), role, size))
+        return self
+
+    def text(self, at: complex, text: str, role: str = "mean", size: float = 3.5) -> Self:
+        """Add centred text. Its size is a percentage of the panel's width."""
+        self.marks.append(Mark("text", np.array([at]), role, size, text=text))
+        return self
+
+    def shape(self, points: Any, role: str, closed: bool, width: float = 1.6) -> Self:
+        """Add a shape: an outline as a loop, landmarks as dots."""
+        return self.line(points, role, width, closed=True) if closed else self.dots(points, role, 3 * width)
+
+    def rectangle(
+        self, low: complex, high: complex, role: str, fill: float = 0.0, width: float = 1.0
+    ) -> Self:
+        """Add a rectangle."""
+        corners = [low, complex(high.real, low.imag), high, complex(low.real, high.imag)]
+        return self.line(np.array(corners), role, width, True, fill)
+
+    def circle(
+        self, centre: complex, radius: float, role: str, fill: float = 0.0, width: float = 1.0
+    ) -> Self:
+        """Add a circle."""
+        return self.line(centre + radius * np.exp(2j * np.pi * np.arange(48) / 48), role, width, True, fill)
+
+    def locate(self, across: float, down: float) -> complex:
+        """The position that lies these fractions of the way across and down the panel."""
+        low, size = self.box[0], self.box[1] - self.box[0]
+        return low + complex(across * size.real, (down if self.y_down else 1 - down) * size.imag)
+
+    def _view(self, z: Any) -> np.ndarray:
+        """Positions in a view 1,000 units wide."""
+        low, high = self.box
+        view = z - low if self.y_down else np.conj(z - complex(low.real, high.imag))
+        return np.round(1000 * (view / (high - low).real), 1)
+
+    def svg(self) -> str:
+        """The picture. All text is escaped."""
+        size, parts = self.box[1] - self.box[0], []
+        if self.image is not None:
+            from PIL import Image
+
+            pixels, low, high = image_crop(self.image, self.box)
+            Image.fromarray(pixels).save(file := io.BytesIO(), "png", compress_level=1)
+            at, to = self._view(np.array([low, high]))
+            parts.append(
+                f'<image x="{at.real}" y="{at.imag}" width="{(to - at).real}" height="{(to - at).imag}" '
+                f'href="data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}"/>'
+            )
+        parts += [_element(mark, self._view(mark.z)) for mark in self.marks]
+        return (
+            f'<svg viewBox="0 0 1000 {1000 * (size.imag / size.real):.0f}" role="img" aria-label="{escape(self.title)}" '
+            f'style="display:block;width:100%" stroke-linecap="round" stroke-linejoin="round">{"".join(parts)}</svg>'
+        )
+
+
+def _element(mark: Mark, view: np.ndarray) -> str:
+    color = "currentColor" if mark.role == "mean" else COLORS[mark.role]
+    if mark.kind == "text":
+        return (
+            f'<text x="{view[0].real}" y="{view[0].imag}" font-size="{10 * mark.size}" fill="{color}" '
+            f'text-anchor="middle" dominant-baseline="central">{escape(mark.text)}</text>'
+        )
+    points = [*view.tolist(), *view[:1].tolist() * (mark.kind == "loop")]
+    step = "M{0.real} {0.imag}h0" if mark.kind == "dots" else "L{0.real} {0.imag}"
+    moves = [
+        (step if i and points[i - 1] == points[i - 1] else "M{0.real} {0.imag}h0").format(p)
+        for i, p in enumerate(points)
+        if p == p
+    ]
+    return (
+        f'<path class="{mark.role}" d="{"".join(moves)}" stroke="{color}" stroke-width="{mark.size}" fill="{color}" '
+        f'fill-opacity="{mark.fill}" vector-effect="non-scaling-stroke"/>'
+    )
+
+
+def portrait(shapes: Shapes, i: int, role: str = "match", margin: float = 0.1) -> Panel:
+    """One specimen as it lies, on its image if it has one."""
+    image, z = None if shapes.images is None else shapes.images[i], as_z(shapes[i])
+    panel = Panel(
+        box_around(z, margin + 0.1 * (image is not None)),
+        shapes.ids[i],
+        shapes.y_down or image is not None,
+        image=image,
+    )
+    return panel.shape(z, role, shapes.closed)
+
+
+def preview(shapes: Shapes) -> str:
+    """A sample as HTML: its description, and a gallery of its first specimens."""
+    tiles = "".join(
+        f'<div style="width:84px;font-size:10px;text-align:center;overflow-wrap:anywhere">'
+        f'{portrait(shapes, i).svg()}<span class="mathjax_ignore">{escape(shapes.ids[i][:60])}</span></div>'
+        for i in range(min(len(shapes), 8))
+    )
+    return f'<div><code>{escape(repr(shapes))}</code><div style="display:flex;flex-wrap:wrap;gap:6px">{tiles}</div></div>'

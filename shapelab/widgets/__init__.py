@@ -1,0 +1,23 @@
+"""Interactive figures. Each is one call, keeps its current result as attributes, and leaves a still behind."""
+
+from .basis import BasisExplorer
+from .density import DensityExplorer
+from .morphospace import MorphospaceExplorer
+from .query import QueryExplorer
+from .segmenter import SegmentationExplorer
+from .sketch import SketchExplorer
+from .tree import TreeExplorer
+from .triangle import TriangleExplorer
+from .upload import UploadExplorer
+
+__all__ = [
+    "BasisExplorer",
+    "DensityExplorer",
+    "MorphospaceExplorer",
+    "QueryExplorer",
+    "SegmentationExplorer",
+    "SketchExplorer",
+    "TreeExplorer",
+    "TriangleExplorer",
+    "UploadExplorer",
+]

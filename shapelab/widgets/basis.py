@@ -1,0 +1,105 @@
+"""Choosing a wavelet-packet basis by hand."""
+
+from typing import Any
+
+import numpy as np
+from traitlets import Unicode
+
+from .. import packets
+from ..model import ShapeModel
+from ..scene import Panel, as_z, box_around
+from ..shapes import Points
+from .base import Explorer, View, button, complete_ones, menu
+
+ROW = 0.07  # the height of a level, where the root is 1 wide
+
+
+class BasisExplorer(Explorer):
+    """Split and merge the nodes of a sample's packet tree, and try to beat the search.
+
+    Attributes:
+        nodes: the basis on show.
+        entropy: its cost.
+        search: the `packets.Search`, with the best basis.
+    """
+
+    hint = "Filled boxes are the basis. Click one to split it, or click an empty box above to merge everything below it."
+    wavelet = Unicode("db6").tag(control=True)
+
+    def __init__(self, shapes: Points) -> None:
+        self.shapes, self._note = complete_ones(shapes)
+        super().__init__()
+
+    def controls(self) -> list[dict[str, Any]]:
+        wavelets = menu("wavelet", "Wavelet", ["haar", "db2", "db4", "db6", "sym8", "coif2"])
+        return [wavelets, button("show_wavelet", "Wavelet basis"), button("show_best", "Best basis")]
+
+    def restart(self) -> None:
+        self.changed("wavelet")
+        self.nodes = packets.wavelet_basis(min(2, self._levels))
+
+    def changed(self, name: str) -> None:
+        model = ShapeModel(shrinkage=None, wavelet=self.wavelet).fit(self.shapes)
+        assert model.search_ is not None
+        self.search, self._mean, self._levels = model.search_, as_z(model.mean_), max(model.search_.costs)[0]
+
+    def show_wavelet(self) -> None:
+        """Choose the basis of the wavelet transform."""
+        with self.updating():
+            self.nodes = packets.wavelet_basis(self._levels)
+
+    def show_best(self) -> None:
+        """Choose the basis that the search found."""
+        with self.updating():
+            self.nodes = list(self.search.nodes)
+
+    def pointer(self, panel: str, path: np.ndarray, pressed: bool) -> None:
+        level = int(np.clip(path[0].imag / ROW, 0, self._levels))
+        index = int(np.clip(path[0].real * 2**level, 0, 2**level - 1))
+        below = [(j, i) for j, i in self.nodes if j > level and i >> (j - level) == index]
+        above = [
+            (j, i) for j, i in self.nodes if j <= level and index >> (level - j) == i and j < self._levels
+        ]
+        if pressed and (below or above):
+            added = [(level, index)] if below else packets.children(above[0])
+            self.nodes = sorted(
+                {*self.nodes, *added} - {*below, *above}, key=lambda node: node[1] / 2 ** node[0]
+            )
+
+    def view(self) -> View:
+        costs, mean, m = self.search.costs, self._mean, len(self._mean)
+        self.entropy = sum(costs[node] for node in self.nodes)
+        tree = Panel(
+            (0j, complex(1, ROW * (self._levels + 1))),
+            "The packet tree, root at the top, with entropies",
+            True,
+            "tree",
+        )
+        for (level, index), cost in costs.items():
+            low, size, chosen = (
+                complex(index / 2**level, ROW * level),
+                complex(1 / 2**level, ROW),
+                (level, index) in self.nodes,
+            )
+            tree.rectangle(
+                low, low + size, "match" if chosen else "other", 0.4 * chosen, 1.5 if chosen else 0.5
+            )
+            if level <= 3:
+                tree.text(low + size / 2, f"{cost:.2f}", size=3.2)
+        tiles = []
+        for node in self.nodes[:12]:
+            atom = packets.atom(node, m, self.wavelet, 0.3)
+            tile = Panel(
+                box_around(mean, 0.08), f"node {node[0]},{node[1]}\n{costs[node]:.3f}", self.shapes.y_down
+            )
+            moved = mean + 0.15j * np.abs(mean).max() * atom / np.abs(atom).max()
+            tiles.append(
+                tile.shape(mean, "mean", self.shapes.closed, 0.6).shape(
+                    moved, "match", self.shapes.closed, 1.3
+                )
+            )
+        verdict = "You have found it." if self.entropy < self.search.cost + 1e-9 else "Keep going."
+        status = f"Entropy {self.entropy:.4f} with {len(self.nodes)} nodes; the search reaches {self.search.cost:.4f}. {verdict}"
+        return View(
+            [tree], tiles, f"{status} A small picture moves the mean by one basis signal.{self._note}"
+        )

@@ -1,0 +1,90 @@
+"""Drawing from a shape density, and completing an outline with it."""
+
+from typing import Any
+
+import numpy as np
+from traitlets import Int, Unicode
+
+from ..model import ShapeModel
+from ..scene import Panel, as_z, box_around
+from ..shapes import Points
+from .base import Explorer, View, button, complete_ones, menu, slider
+
+
+class DensityExplorer(Explorer):
+    """Train on a sample's first shapes, draw from the density, and complete its last shape, which is held out.
+
+    Attributes:
+        model: the fitted `ShapeModel`.
+        samples: the draws on show.
+        erased: a mask of the points that are erased.
+        completion, std: the completed shape and its uncertainty.
+    """
+
+    hint = "Brush over the held-out shape to erase an arc. The halo is twice the expected error. On the right are random draws."
+    size = Int(10).tag(control=True)
+    basis = Unicode("best").tag(control=True)
+    estimator = Unicode("proper density").tag(control=True)
+
+    def __init__(self, shapes: Points) -> None:
+        self.shapes, self._note = complete_ones(shapes)
+        if len(self.shapes) < 4:
+            raise ValueError(
+                f"this widget needs 3 shapes to train on and 1 to hold out; got {len(self.shapes)}"
+            )
+        self._truth = as_z(self.shapes[-1])
+        super().__init__(size=min(10, len(self.shapes) - 1))
+
+    def controls(self) -> list[dict[str, Any]]:
+        return [
+            slider("size", "Training shapes", 3, min(100, len(self.shapes) - 1)),
+            menu("basis", "Basis", ["best", "wavelet", "pca"]),
+            menu("estimator", "Estimator", ["proper density", "the paper's"]),
+            button("draw_again", "Draw again"),
+        ]
+
+    def restart(self) -> None:
+        m = len(self._truth)
+        self._seed, self.erased = 0, (np.arange(m) - m // 2) % m < m // 8
+        self.changed("size")
+
+    def changed(self, name: str) -> None:
+        shrinkage = "auto" if self.estimator == "proper density" else None
+        self.model = ShapeModel(self.basis, shrinkage).fit(self.shapes[: self.size])
+        self.draw_again()
+
+    def draw_again(self) -> None:
+        """Draw new samples."""
+        with self.updating():
+            self.samples, self._seed = self.model.sample(8, self._seed), self._seed + 1
+
+    def pointer(self, panel: str, path: np.ndarray, pressed: bool) -> None:
+        low, high = self._view.panels[0].box
+        apart = np.abs(self._truth[:, None] - path).min(axis=1)
+        self.erased = (self.erased & (not pressed)) | (apart < 0.04 * (high - low).real)
+
+    def view(self) -> View:
+        truth, erased, closed, y_down = self._truth, self.erased, self.shapes.closed, self.shapes.y_down
+        kept = np.where(erased, np.nan, truth)
+        self.completion, self.std = self.model.complete(kept, return_std=True)
+        filled = as_z(self.completion)
+        panel = Panel(box_around(truth, 0.12), "Completed (orange) against true (green)", y_down, "outline")
+        for j in np.flatnonzero(erased)[:: len(truth) // 150 + 1]:
+            panel.circle(filled[j], 2 * self.std[j], "accent", 0.12, 0)
+        if closed:
+            arc = erased | np.roll(erased, 1) | np.roll(erased, -1)
+            truth_drawn, filled_drawn = np.where(arc, truth, np.nan), np.where(arc, filled, np.nan)
+        else:
+            truth_drawn, filled_drawn = truth[erased], filled[erased]
+        panel.shape(kept, "mean", closed).shape(truth_drawn, "truth", closed).shape(
+            filled_drawn, "query", closed, 2.2
+        )
+        tiles = [
+            Panel(box_around(z), f"draw {i + 1}", y_down).shape(z, "match", closed, 1.2)
+            for i, z in enumerate(as_z(self.samples))
+        ]
+        status = f"Nodes: {len(self.model.nodes_)}. Degrees of freedom: {self.model.dof_}."
+        if erased.any():
+            error, expected = (np.sqrt(np.mean(v[erased] ** 2)) for v in (np.abs(filled - truth), self.std))
+            status += f" {erased.sum()} points erased: the error is {error:.3g}, and the model expects {expected:.3g}."
+        return View([panel], tiles, status + self._note)

@@ -1,0 +1,62 @@
+"""The shape at any place in a morphospace."""
+
+from typing import Any
+
+import numpy as np
+from traitlets import Int
+
+from ..embedding import Morphospace
+from ..scene import Panel, as_z, box_around
+from ..shapes import Points
+from .base import Explorer, View, complete_ones, slider
+
+
+class MorphospaceExplorer(Explorer):
+    """Click anywhere among a sample's principal components to see the shape that lies there.
+
+    Attributes:
+        scores: the chosen place, with a score for each component.
+        shape: the shape there, (m, 2).
+    """
+
+    hint = "Click or drag in the left panel. Each dot is a specimen."
+    across = Int(1).tag(control=True)
+    up = Int(2).tag(control=True)
+
+    def __init__(self, shapes: Points) -> None:
+        self.shapes, self._note = complete_ones(shapes)
+        self._space = Morphospace(self.shapes, 6)
+        super().__init__()
+
+    def controls(self) -> list[dict[str, Any]]:
+        return [slider(name, f"Component {name}", 1, len(self.scores)) for name in ("across", "up")]
+
+    def restart(self) -> None:
+        self.scores = np.zeros(len(self._space.shares))
+        self.scores[0] = self._space.scores[:, 0].max()
+
+    def changed(self, name: str) -> None:
+        self.scores = self.scores * np.isin(np.arange(len(self.scores)), [self.across - 1, self.up - 1])
+
+    def pointer(self, panel: str, path: np.ndarray, pressed: bool) -> None:
+        self.scores = np.zeros_like(self.scores)
+        self.scores[[self.up - 1, self.across - 1]] = path[-1].imag, path[-1].real
+
+    def view(self) -> View:
+        space, pair, closed = self._space, [self.across - 1, self.up - 1], self.shapes.closed
+        self.shape, cloud = space.shape_at(self.scores), as_z(space.scores[:, pair])
+        low, high = box = box_around(cloud, 0.3)
+        title = "; ".join(
+            f"{way}: PC {j + 1} ({space.shares[j]:.0%})" for way, j in zip(("Across", "up"), pair)
+        )
+        plane = Panel(box, title, name="plane").line([[low.real, 0], [high.real, 0]], "other", 0.6)
+        plane.line([[0, low.imag], [0, high.imag]], "other", 0.6).dots(
+            cloud[:: len(cloud) // 2000 + 1], "match"
+        )
+        plane.dots(self.scores[pair], "query", 12)
+        picture = Panel(
+            box_around(as_z(space.mean), 0.25), "The shape there, over the mean", self.shapes.y_down
+        )
+        picture.shape(space.mean, "mean", closed, 1).shape(self.shape, "query", closed, 2.2)
+        spread = np.linalg.norm(self.scores / np.maximum(space.scores.std(axis=0), 1e-12))
+        return View([plane, picture], status=f"{spread:.1f} standard deviations from the centre.{self._note}")

@@ -1,0 +1,124 @@
+"""Retrieval by whole or partial shape."""
+
+from typing import Any
+
+import numpy as np
+from traitlets import Bool, Int, Unicode
+
+from ..index import Hits, ShapeIndex
+from ..kendall import superimpose
+from ..scene import Panel, as_z, box_around, portrait
+from ..shapes import Points, Shapes, as_points
+from .base import Explorer, View, complete_ones, menu, slider, switch
+
+UNPAINTED = 0.1  # the weight of the other points, once some are painted
+
+
+def hit_tiles(
+    shapes: Shapes, hits: Hits, query: np.ndarray, label: str, weights: Any = None, named: bool = True
+) -> list[Panel]:
+    """Each hit on its image, or else laid over the query, with its id, label and distance."""
+    laid, tiles = as_z(superimpose(hits.matched(shapes), query, weights)), []
+    column = next((shapes.meta[name] for name in shapes.meta if str(name) == label), None)
+    for i, z, distance, reflected in zip(hits.indices, laid, hits.distances, hits.reflected):
+        if shapes.images is None:
+            tile = Panel(box_around(np.append(z, query), 0.05), y_down=shapes.y_down)
+            tile.shape(query, "query", shapes.closed, 0.7).shape(z, "match", shapes.closed)
+        else:
+            tile = portrait(shapes, i)
+        value = "" if column is None else f"{str(column.iloc[i])[:30]} · "
+        tile.name, tile.title = (
+            str(i) * named,
+            f"{shapes.ids[i][:60]}\n{value}{distance:.3f}{' mirrored' * int(reflected)}",
+        )
+        tiles.append(tile)
+    return tiles
+
+
+class QueryExplorer(Explorer):
+    """Pick a specimen, drag its points or paint the part that matters, and see its nearest shapes.
+
+    Args:
+        shapes: any sample. Incomplete specimens are left out.
+        k: the number of neighbours.
+        label: the column of `meta` to show; by default the first.
+
+    Attributes:
+        shapes: the specimens that are searched.
+        query: the query's points, (m, 2).
+        weights: the weights that were painted, or None.
+        hits: the `Hits` on show.
+    """
+
+    hint = "Drag the query's points, or choose “paint” and brush over the part that matters. Click a result to make it the query."
+    specimen = Int(0).tag(control=True)
+    k = Int(8).tag(control=True)
+    tool = Unicode("drag").tag(control=True)
+    label = Unicode("").tag(control=True)
+    reflect = Bool(False).tag(control=True)
+
+    def __init__(self, shapes: Points, k: int = 8, label: str | None = None) -> None:
+        self._load(shapes)
+        super().__init__(k=min(k, len(self.shapes)), label=self._labels()[0] if label is None else label)
+
+    def _load(self, shapes: Points) -> None:
+        sample, note = complete_ones(shapes)
+        self.shapes, self._index, self._note = sample, ShapeIndex().fit(sample), note
+
+    def _labels(self) -> list[str]:
+        return [*map(str, self.shapes.meta), "(none)"]
+
+    def controls(self) -> list[dict[str, Any]]:
+        return [
+            slider("specimen", "Query", 0, len(self.shapes) - 1),
+            slider("k", "Neighbours", 1, min(max(24, self.k), len(self.shapes))),
+            menu("tool", "Tool", ["drag", "paint", "erase"]),
+            menu("label", "Label", self._labels()),
+            switch("reflect", "Mirror images too"),
+        ]
+
+    def restart(self) -> None:
+        self._painted = np.zeros(self.shapes.shape[1], bool)
+        self.changed("specimen")
+
+    def changed(self, name: str) -> None:
+        if name == "specimen":
+            self._z, self._grip = as_z(self.shapes[self.specimen]), 0
+            self._painted &= not self.shapes.free_start  # there, the same numbers are another part
+
+    def clicked(self, tile: str) -> None:
+        self.specimen = int(tile)
+        self.changed("specimen")
+
+    def pointer(self, panel: str, path: np.ndarray, pressed: bool) -> None:
+        z, (low, high) = self._z, self._view.panels[0].box
+        if self.tool != "drag":
+            self._painted[(np.abs(z[:, None] - path) < 0.07 * (high - low).real).any(axis=1)] = (
+                self.tool == "paint"
+            )
+            return
+        if pressed:
+            self._grip, self._last = int(np.abs(z - path[0]).argmin()), path[0]
+        m = len(z)
+        apart = np.abs((np.arange(m) - self._grip + m // 2) % m - m // 2)
+        follow = np.exp(-0.5 * (apart / (m / 50)) ** 2) if self.shapes.closed else apart == 0
+        self._z, self._last = z + follow * (path[-1] - self._last), path[-1]
+
+    def view(self) -> View:
+        shapes, z, painted = self.shapes, self._z, self._painted
+        self.query, self.weights = (
+            as_points(z).copy(),
+            np.where(painted, 1, UNPAINTED) if painted.any() else None,
+        )
+        self._index.reflect = self.reflect
+        self.hits = hits = self._index.query(z, min(self.k, len(shapes)), self.weights)
+        panel = portrait(shapes, self.specimen, margin=0.2)
+        panel.name, panel.title, panel.marks = "query", f"Query: {panel.title[:60]}", []
+        panel.dots(z[painted], "accent", 15).shape(z, "query", shapes.closed, 2).dots(
+            z[:: len(z) // 130 + 1], "query"
+        )
+        if hits.leaves:
+            how = f"The tree opened {hits.leaves:,} of its {hits.total_leaves:,} leaves, and measured {hits.refined:,} of {len(shapes):,} shapes."
+        else:
+            how = f"{painted.sum()} points are painted, and all {len(shapes):,} shapes were scanned."
+        return View([panel], hit_tiles(shapes, hits, z, self.label, self.weights), how + self._note)

@@ -1,0 +1,63 @@
+"""Drawing an outline to find it."""
+
+from typing import Any
+
+import numpy as np
+from traitlets import Bool, Int
+
+from ..datasets import silhouettes
+from ..index import Hits, ShapeIndex
+from ..outline import resample
+from ..scene import Panel, as_z
+from ..shapes import Points
+from .base import Explorer, View, complete_ones, slider, switch
+from .query import hit_tiles
+
+
+class SketchExplorer(Explorer):
+    """Draw any outline, and find it among evenly spaced closed outlines: by default the silhouettes.
+
+    Attributes:
+        query: the drawing, resampled, (m, 2); None until it has three points.
+        hits: the `Hits` on show, or None.
+    """
+
+    hint = "Draw an outline in one stroke, from any point and in either direction. It closes by itself."
+    k = Int(8).tag(control=True)
+    reflect = Bool(True).tag(control=True)
+
+    def __init__(self, shapes: Points = None) -> None:
+        self.shapes, self._note = complete_ones(silhouettes() if shapes is None else shapes)
+        self._index = ShapeIndex(free_start=True).fit(self.shapes)
+        self.query: np.ndarray | None = None
+        self.hits: Hits | None = None
+        super().__init__(k=min(8, len(self.shapes)))
+
+    def controls(self) -> list[dict[str, Any]]:
+        return [
+            slider("k", "Neighbours", 1, min(24, len(self.shapes))),
+            switch("reflect", "Mirror images too"),
+        ]
+
+    def restart(self) -> None:
+        t = np.linspace(0, 2 * np.pi, 100, endpoint=False)
+        self._stroke = (0.55 + 0.25 * np.cos(5 * t)) * np.exp(1j * t)
+
+    def pointer(self, panel: str, path: np.ndarray, pressed: bool) -> None:
+        self._stroke = path if pressed else np.append(self._stroke, path)
+
+    def view(self) -> View:
+        pad = Panel((-1 - 1j, 1 + 1j), "Draw here", self.shapes.y_down, "pad").line(
+            self._stroke, "query", 2.5, fill=0.1
+        )
+        if len(np.unique(self._stroke)) < 3:
+            self.query = self.hits = None
+            return View([pad], status="Keep drawing.")
+        self._index.reflect, self.query = self.reflect, resample(self._stroke, self.shapes.shape[1])
+        self.hits = hits = self._index.query(self.query, self.k)
+        tiles = hit_tiles(self.shapes, hits, as_z(self.query), "", named=False)
+        return View(
+            [pad],
+            tiles,
+            f"The search measured {hits.refined:,} of {len(self.shapes):,} outlines.{self._note}",
+        )

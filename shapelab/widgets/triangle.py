@@ -1,0 +1,73 @@
+"""A triangle, and its place on the sphere of triangles."""
+
+from typing import Any
+
+import numpy as np
+from traitlets import Float
+
+from ..kendall import distance, triangle_sphere
+from ..scene import Panel
+from ..shapes import as_points
+from .base import Explorer, View, slider
+
+EQUILATERAL = np.exp(2j * np.pi * np.arange(3) / 3)
+
+
+class TriangleExplorer(Explorer):
+    """Drag a triangle's corners, and watch its shape move on Kendall's sphere.
+
+    Attributes:
+        triangle: its corners, (3, 2).
+        position: its place on the sphere, (3,).
+    """
+
+    hint = "Drag a corner. The poles are the two equilateral triangles, and the equator holds the flat ones."
+    turn = Float(0).tag(control=True)
+    tilt = Float(25).tag(control=True)
+
+    def controls(self) -> list[dict[str, Any]]:
+        return [slider("turn", "Turn the sphere", -180, 180, 5), slider("tilt", "Tilt it", -90, 90, 5)]
+
+    def restart(self) -> None:
+        self._corners, self._held, self._trail = np.array([0.7 + 0j, -0.5 + 0.35j, -0.45 - 0.4j]), 0, []
+
+    def pointer(self, panel: str, path: np.ndarray, pressed: bool) -> None:
+        if pressed:
+            self._held, self._trail = int(np.abs(self._corners - path[0]).argmin()), []
+        for place in path:
+            self._corners[self._held] = place
+            self._trail = [*self._trail[-300:], triangle_sphere(self._corners)]
+
+    def _seen(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Points of the sphere on the screen, and whether they face the viewer."""
+        around = (points[..., 0] + 1j * points[..., 1]) * np.exp(1j * np.radians(self.turn))
+        side = (around.real + 1j * points[..., 2]) * np.exp(-1j * np.radians(self.tilt))
+        return around.imag + 1j * side.imag, side.real >= 0
+
+    def view(self) -> View:
+        z = self._corners
+        self.triangle, self.position = as_points(z).copy(), triangle_sphere(z)
+        plane = (
+            Panel((-1 - 1j, 1 + 1j), "The triangle", name="plane")
+            .line(z, "query", 2, True, 0.15)
+            .dots(z, "query", 12)
+        )
+        for j, corner in enumerate(z):
+            plane.text(corner + 0.13 * np.exp(1j * np.angle(corner - z.mean())), str(j + 1), size=5)
+        sphere = Panel((-0.6 - 0.6j, 0.6 + 0.6j), "Its shape, among others").circle(0, 0.5, "other")
+        rings = np.exp(1j * np.linspace(0, 2 * np.pi, 73))[:, None]
+        for lean in (0.27, 0.58, 1, 1.73, 3.73):  # lines of latitude; 1 is the equator
+            family = EQUILATERAL + lean * rings * EQUILATERAL.conj()
+            at, front = self._seen(triangle_sphere(family))
+            sphere.line(np.where(front, at, np.nan), "other", 1.4 if lean == 1 else 0.5)
+            for j in np.flatnonzero(front[:-1] & (np.arange(72) % (6 if 0.5 < lean < 2 else 12) == 0)):
+                sphere.line(at[j] + 0.035 * family[j] / np.abs(family[j]).max(), "match", 1, True, 0.25)
+        if self._trail:
+            sphere.line(self._seen(np.array(self._trail))[0], "query", 1)
+        at, front = self._seen(self.position)
+        sphere.circle(at, 0.02, "query", float(front), 2)
+        angle = np.degrees(distance(z, EQUILATERAL, "riemannian"))
+        return View(
+            [plane, sphere],
+            status=f"ρ = {angle:.1f}° from the north pole." + " It is on the far side." * (not front),
+        )

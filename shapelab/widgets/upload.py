@@ -1,0 +1,78 @@
+"""The query explorer, on a file from the reader's computer."""
+
+import tempfile
+import warnings
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+from traitlets import Unicode
+
+from ..datasets import mosquito_wings
+from ..io import read_landmarks, read_outlines
+from ..io.files import IMAGES
+from ..options import listed
+from ..screening import screen
+from ..shapes import Points
+from .base import menu
+from .query import QueryExplorer
+
+
+class UploadExplorer(QueryExplorer):
+    """Upload one file or several, see what screening finds, and search them. It starts with `shapes`.
+
+    Attributes:
+        uploaded: all the specimens that were read, incomplete ones too.
+        report: their `screen` table.
+    """
+
+    hint = "Choose landmark files, outline files or masks. " + QueryExplorer.hint
+    read_as = Unicode("landmarks").tag(control=True)
+
+    def __init__(self, shapes: Points = None) -> None:
+        self._first, self._files = mosquito_wings() if shapes is None else shapes, dict[str, bytes]()
+        super().__init__(self._first)
+
+    def _load(self, shapes: Points) -> None:
+        report = screen(shapes)
+        super()._load(shapes)
+        self.uploaded, self.report = shapes, report
+        faults = {
+            name: report["id"][report[name].map(bool)]
+            for name in ("mirrored", "outlier", "duplicate", "swapped")
+        }
+        found = "; ".join(f"{name}: {listed(ids, 5)}" for name, ids in faults.items() if len(ids))
+        self._note += f" Screening found {found or 'nothing else'}."
+
+    def controls(self) -> list[dict[str, Any]]:
+        files = {"kind": "files", "name": "files", "label": "Your files"}
+        return [files, menu("read_as", "Read as", ["landmarks", "outlines"]), *super().controls()]
+
+    def reset(self) -> None:
+        with self.updating():
+            self._files = {}
+            self._load(self._first)
+            super().reset()
+
+    def changed(self, name: str) -> None:
+        if name == "read_as" and self._files:
+            self.received(self._files)
+        super().changed(name)
+
+    def received(self, files: dict[str, bytes]) -> None:
+        self._files = files
+        masks = all(name.lower().endswith(IMAGES) for name in files)
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            warnings.catch_warnings(record=True, action="always") as said,
+        ):
+            paths = [Path(folder, PureWindowsPath(name).name) for name in files]
+            for path, data in zip(paths, files.values()):
+                path.write_bytes(data)
+            read = read_outlines if masks or self.read_as == "outlines" else read_landmarks
+            try:
+                self._load(read(paths[0] if len(paths) == 1 else folder))
+            except ValueError as error:
+                raise ValueError(str(error).replace(folder, "upload")) from None
+        self._note += "".join(f" Note: {warning.message}." for warning in said or ())
+        self.specimen, self.k, self.label = 0, min(8, len(self.shapes)), self._labels()[0]
+        self.restart()

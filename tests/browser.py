@@ -1,0 +1,122 @@
+"""JupyterLab and Voilà on loopback, in Chromium: shared by the browser tests and the widget benchmark."""
+
+import os
+import secrets
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from urllib.parse import urlparse
+
+import nbformat
+from playwright.sync_api import expect, sync_playwright
+
+CHROMIUM = os.environ.get("SHAPELAB_BROWSER") or next(
+    filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
+)
+FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
+
+
+@contextmanager
+def serving(folder, arguments):
+    """Run `python -m` with the arguments that suit a free port, and give its address."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    private = {f"JUPYTER_{name}_DIR": str(folder / f".{name}") for name in ("CONFIG", "DATA", "RUNTIME")}
+    with (folder / ".log").open("w") as log:
+        server = subprocess.Popen(
+            [sys.executable, "-m", *arguments(port)],
+            cwd=folder,
+            env=os.environ | private,
+            stdout=log,
+            stderr=log,
+        )
+    try:
+        for _ in range(300):
+            with socket.socket() as probe:
+                if not probe.connect_ex(("127.0.0.1", port)):
+                    break
+            assert server.poll() is None, (folder / ".log").read_text()
+            time.sleep(0.2)
+        yield f"http://127.0.0.1:{port}"
+    finally:
+        server.terminate()
+        server.wait(30)
+
+
+@contextmanager
+def browsing():
+    """A page, whose `complaints` are its console errors and its requests to anywhere but loopback."""
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS).new_page(
+            viewport={"width": 1250, "height": 900}
+        )
+        page.complaints = []
+        page.on(
+            "console",
+            lambda message: (
+                message.type == "error"
+                and page.complaints.append(f"{message.text} {message.location['url']}")
+            ),
+        )
+        page.on("pageerror", lambda error: page.complaints.append(str(error)))
+        page.route(
+            lambda url: urlparse(url).hostname != "127.0.0.1",
+            lambda route: (page.complaints.append(route.request.url), route.abort()),
+        )
+        yield page
+
+
+@contextmanager
+def lab(folder, cells):
+    """A page of JupyterLab in which `cells`, each ending in a widget, have been run."""
+    kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
+    code = [
+        nbformat.v4.new_code_cell(cell)
+        for cell in ["import shapelab as sl\nfrom shapelab import datasets, widgets", *cells]
+    ]
+    nbformat.write(nbformat.v4.new_notebook(cells=code, metadata=kernel), folder / "widgets.ipynb")
+    settings = folder / ".CONFIG/lab/user-settings/@jupyterlab"
+    for name, text in {
+        "notebook-extension/tracker": '{"windowingMode": "none"}',
+        "apputils-extension/notification": '{"fetchNews": "false"}',
+    }.items():
+        (settings / name).parent.mkdir(parents=True, exist_ok=True)
+        (settings / f"{name}.jupyterlab-settings").write_text(text)
+    token = secrets.token_hex()
+    options = [
+        *("jupyterlab", "--no-browser", "--allow-root", "--ip=127.0.0.1", "--expose-app-in-browser"),
+        *(
+            "--LabApp.extension_manager=readonly",
+            "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+        ),
+        f"--IdentityProvider.token={token}",
+    ]
+    with serving(folder, lambda port: [*options, f"--port={port}"]) as address, browsing() as page:
+        page.goto(f"{address}/lab/tree/widgets.ipynb?token={token}")
+        ready = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'"
+        page.wait_for_function(ready, timeout=90_000)
+        page.evaluate("jupyterapp.shell.collapseLeft()")
+        page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
+        expect(page.locator(".shapelab")).to_have_count(len(cells), timeout=120_000)
+        yield page
+
+
+def settle(widget):
+    expect(widget).to_have_attribute("aria-busy", "false", timeout=60_000)
+
+
+def stroke(widget, *path, steps=4):
+    """Press, move through and release at fractions of the widget's first picture."""
+    picture, mouse = widget.locator("figure .shapelab-picture").first, widget.page.mouse
+    picture.evaluate("element => element.scrollIntoView({block: 'center'})")
+    box = picture.bounding_box()
+    for i, (x, y) in enumerate(path):
+        mouse.move(box["x"] + x * box["width"], box["y"] + y * box["height"], steps=steps if i else 1)
+        if not i:
+            mouse.down()
+    mouse.up()
+    settle(widget)

@@ -1,0 +1,166 @@
+import numpy as np
+import plain
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.distance import cdist
+
+import shapelab as sl
+
+
+def awkward_sample(kind, n, m, rng):
+    x = rng.normal(size=(m, 2)) + {"noise": 50, "tight": 1e-7}.get(kind, 0.05) * rng.normal(size=(n, m, 2))
+    if kind in ("duplicates", "twins"):
+        x = x[rng.integers(n // 8 + 1, size=n)] + (kind == "twins") * 1e-9 * rng.normal(size=x.shape)
+    if kind == "mirrored":
+        x[rng.random(n) < 0.3, :, 0] *= -1
+    if kind == "outliers":
+        x[::300] = rng.normal(size=x[::300].shape)
+    return plain.posed(x, rng)
+
+
+@settings(max_examples=250)
+@given(
+    plain.seeds,
+    st.sampled_from(["usual", "noise", "tight", "duplicates", "twins", "mirrored", "outliers"]),
+    st.sampled_from(["full", "embedding"]),
+    st.sampled_from(["none", "fit", "query"]),
+    st.booleans(),
+    st.sampled_from(["auto", "tree", "scan"]),
+    st.sampled_from(["auto", 1, 5, 100]),
+)
+def test_search_equals_brute_force(seed, kind, metric, weighted, reflect, algorithm, leaf_size):
+    rng = np.random.default_rng(seed)
+    n, m = int(rng.choice([1, 2, 63, 65, 700])), rng.choice([3, 4, 11, 37])
+    sample = awkward_sample(kind, n + 17, m, rng)
+    x, queries = sample[:n], np.concatenate([sample[-20:], rng.normal(size=(2, m, 2))])[: rng.choice([1, 22])]
+    k, w = int(rng.choice([1, min(n, 10), n])), None if weighted == "none" else rng.choice([0.1, 1], m)
+    index = sl.ShapeIndex(
+        metric,
+        w if weighted == "fit" else None,
+        reflect,
+        None,
+        leaf_size,
+        algorithm=algorithm,
+        pca=seed % 3 > 0,
+    )
+    hits = index.fit(x).query(queries, k, w if weighted == "query" else None)
+
+    def table(q):
+        if metric == "full":
+            return plain.full_distances(q, x, w)
+        a, b = (
+            (z.conj() @ plain.mean(x))[:, None] * z * (1 if w is None else w)
+            for z in map(plain.preshape, (q, x))
+        )
+        return cdist(a.view(float), b.view(float))
+
+    wanted = np.minimum(table(queries), table(queries * [1, -1])) if reflect else table(queries)
+    assert_allclose(hits.distances, np.sort(wanted)[:, :k], atol=1e-11)
+    assert_allclose(hits.distances, np.take_along_axis(wanted, hits.indices, axis=1), atol=1e-11)
+    assert all(len(set(row)) == k for row in hits.indices)
+
+
+@pytest.mark.parametrize("reflect", [False, True])
+def test_a_large_tree_searched_in_tiles_is_exact(reflect):
+    x = sl.datasets.simulate_vertebrae(60_100).points
+    x[::7, :, 0] *= -1
+    hits = sl.ShapeIndex(reflect=reflect).fit(x[100:]).query(x[:100])
+    assert_allclose(
+        hits.distances, np.sort(sl.pairwise_distances(x[:100], x[100:], reflect=reflect))[:, :10], atol=1e-11
+    )
+    assert 0 < hits.leaves.mean() < hits.total_leaves / 2 and hits.refined.mean() < 3000
+
+
+@pytest.mark.parametrize("noise", [0.01, 10])
+def test_a_thousand_points(noise, rng):
+    x = rng.normal(size=(1024, 2)) + noise * rng.normal(size=(300, 1024, 2))
+    assert_allclose(
+        sl.ShapeIndex().fit(x).query(x[:3]).distances,
+        np.sort(plain.full_distances(x[:3], x))[:, :10],
+        atol=1e-11,
+    )
+
+
+def test_data_that_no_tree_can_prune_are_scanned(rng):
+    x = rng.normal(size=(5000, 40, 2))
+    hits = sl.ShapeIndex().fit(x).query(x[:200])
+    assert not hits.node_tests.any()
+    assert_array_equal(hits.indices, sl.ShapeIndex(algorithm="tree").fit(x).query(x[:200]).indices)
+
+
+def test_counts_cover_the_whole_tree_when_nothing_can_be_pruned(mice):
+    hits = sl.ShapeIndex(leaf_size=4, algorithm="tree").fit(mice).query(mice[0], k=76)
+    assert (hits.leaves, hits.total_leaves, hits.node_tests, hits.total_nodes) == (19, 19, 36, 37)
+
+
+@pytest.mark.parametrize("metric", ["partial", "riemannian"])
+def test_other_units(mice, metric):
+    hits = sl.ShapeIndex(metric).fit(mice).query(mice[3])
+    assert_allclose(hits.distances, np.sort(sl.distance(mice[3], mice, metric))[:10], atol=1e-12)
+
+
+def test_the_papers_metric_takes_a_matrix_and_zero_weights_can_be_replaced(mice, rng):
+    matrix, half = rng.random((60, 60)), np.arange(60) // 30
+    e = sl.ShapeEmbedding(matrix).fit_transform(mice)
+    assert_allclose(
+        sl.ShapeIndex("embedding", matrix).fit(mice).query(mice).distances,
+        np.sort(cdist(e, e))[:, :10],
+        atol=1e-11,
+    )
+    hits = sl.ShapeIndex(weights=half).fit(mice).query(mice, weights=1 - half)
+    assert_allclose(
+        hits.distances, np.sort(plain.full_distances(mice[:, :30], mice[:, :30]))[:, :10], atol=1e-11
+    )
+
+
+def test_k_above_n_is_an_error(mice):
+    with pytest.raises(ValueError, match="k=77"):
+        sl.ShapeIndex().fit(mice).query(mice[0], 77)
+
+
+def test_hits_as_a_table(mice):
+    table = sl.ShapeIndex().fit(mice).query(mice[40:42], k=2).to_frame()
+    assert list(table["query"]) == ["mouse40"] * 2 + ["mouse41"] * 2 and list(table["rank"]) == [1, 2, 1, 2]
+    assert table["id"][2] == "mouse41" and table["group"][2] == mice.meta["group"][41]
+
+
+@pytest.mark.parametrize("reflect", [False, True])
+def test_free_start_search_equals_brute_force_and_overlays_line_up(silhouettes, reflect, rng):
+    stored, queries = silhouettes[::9], plain.posed(plain.retraced(silhouettes.points[5::200], rng), rng)
+    hits = sl.ShapeIndex(reflect=reflect, leaf_size=8).fit(stored).query(queries, k=5)
+    wanted = np.min(
+        [plain.free_start_distances(queries * [1, y], stored, 64) for y in (1, -1)[: 1 + reflect]], axis=0
+    )
+    assert_allclose(hits.distances, np.sort(wanted)[:, :5], atol=3e-5)
+    assert_allclose(sl.distance(hits.matched(stored), queries[:, None]), hits.distances, atol=1e-9)
+
+
+@pytest.mark.parametrize("reflect, least", [(False, 0.94), (True, 0.955)])
+def test_leave_one_out_accuracy_on_the_silhouettes(silhouettes, reflect, least):
+    labels = silhouettes.meta["label"].to_numpy()
+    nearest = sl.ShapeIndex(reflect=reflect).fit(silhouettes).query(silhouettes, k=2).indices
+    other = np.where(nearest[:, 0] == np.arange(1300), nearest[:, 1], nearest[:, 0])
+    assert np.mean(labels[other] == labels) >= least
+
+
+@pytest.mark.parametrize("way", ["fit", "query", "embedding", "later"])
+def test_a_retraced_outline_finds_itself(way, rng):
+    callosa, weights = sl.datasets.simulate_callosa(30, 64), np.linspace(0.1, 1, 64)
+    index = sl.ShapeIndex(
+        "embedding" if way == "embedding" else "full", weights if way == "fit" else None, reflect=True
+    )
+    index.fit(callosa.replace(free_start=way != "later"))
+    queries = sl.Shapes(plain.retraced(callosa.points, rng) * [-1, 1], free_start=True)
+    hits = index.query(queries, 1, weights if way == "query" else None)
+    assert_array_equal(hits.indices[:, 0], range(30))
+    assert hits.distances.max() < 1e-8 and hits.reflected.all()
+
+
+@given(plain.seeds)
+def test_the_tree_in_the_plane_equals_brute_force(seed):
+    rng = np.random.default_rng(seed)
+    points, query = rng.normal(size=(200, 2)), 3 * rng.normal(size=2)
+    visit = sl.index.PlaneTree(points, 6).search(query, 7)
+    assert_array_equal(visit.neighbours, np.linalg.norm(points - query, axis=1).argsort()[:7])

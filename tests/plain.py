@@ -1,0 +1,68 @@
+"""Independent answers, written the obvious way."""
+
+import numpy as np
+from hypothesis import strategies
+
+seeds = strategies.integers(0, 2**32 - 1)
+
+
+def complex_of(points):
+    points = np.asarray(points)
+    return points[..., 0] + 1j * points[..., 1]
+
+
+def real_of(z):
+    return np.stack([z.real, z.imag], axis=-1)
+
+
+def preshape(points, weights=None):
+    z = complex_of(points)
+    w = np.ones(z.shape[-1]) if weights is None else weights
+    z = w * (z - (z @ w**2 / (w @ w))[..., None])
+    return z / np.linalg.norm(z, axis=-1, keepdims=True)
+
+
+def full_distances(a, b, weights=None):
+    """The residual of the least-squares fit of each of b to each of a."""
+    u, v = preshape(a, weights), preshape(b, weights)
+    return np.linalg.norm(u[:, None] - (u @ v.conj().T)[..., None] * v, axis=-1)
+
+
+def mean(points):
+    z = preshape(points)
+    return np.linalg.eigh(z.T @ z.conj())[1][:, -1]
+
+
+def posed(points, rng):
+    z = complex_of(points)
+    shape = (*z.shape[:-1], 1)
+    return real_of(
+        z * np.exp(rng.normal(size=shape) + 1j * rng.uniform(0, 7, shape)) + 9 * rng.normal(size=shape)
+    )
+
+
+def retraced(points, rng):
+    """Each outline from another start, in either direction."""
+    return np.array([np.roll(p, rng.integers(len(p)), axis=0)[:: rng.choice([1, -1])] for p in points])
+
+
+def free_start_distances(a, b, fine=256):
+    """The least full distance over `fine` starts between each two samples."""
+
+    def spectra(points):
+        z = preshape(points)
+        area = (z.conj() * np.roll(z, -1, axis=1)).imag.sum(axis=1, keepdims=True)
+        return np.fft.fft(np.where(area < 0, z[:, ::-1], z), norm="ortho")
+
+    u, v, m = spectra(a), spectra(b), np.shape(a)[1]
+    waves = np.exp(2j * np.pi * np.outer(np.fft.fftfreq(m, 1 / m), np.arange(m * fine) / (m * fine)))
+    return np.sqrt(
+        np.maximum(1 - np.array([np.abs((one.conj() * v) @ waves).max(axis=1) for one in u]) ** 2, 0)
+    )
+
+
+def spline_of_mean(mean, shape):
+    from scipy.interpolate import RBFInterpolator
+
+    present = ~np.isnan(shape[:, 0])
+    return RBFInterpolator(mean[present], shape[present])(mean)

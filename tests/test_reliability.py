@@ -1,0 +1,272 @@
+"""What every public call owes its callers."""
+
+import ast
+import os
+import pickle
+import shutil
+import subprocess
+import sys
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import plain
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+
+import shapelab as sl
+
+PACKAGE = Path(sl.__file__).parent
+GOOD = np.round(sl.datasets.mouse_vertebrae().points[:8, ::5])
+LABELS = [0, 1] * 4
+INDEX, MODEL = sl.ShapeIndex().fit(GOOD), sl.ShapeModel().fit(GOOD)
+EMBEDDING, CLASSIFIER = sl.ShapeEmbedding().fit(GOOD), sl.ShapeClassifier().fit(GOOD, LABELS)
+
+FITTED = {
+    "distance": lambda x: sl.distance(GOOD[0], x),
+    "pairwise": lambda x: sl.pairwise_distances(GOOD, x),
+    "geodesic": lambda x: sl.geodesic(GOOD[0], x, 0.5),
+    "query": lambda x: INDEX.query(x, 2).distances,
+    "weighted query": lambda x: INDEX.query(x, 2, np.arange(12)).distances,
+    "transform": EMBEDDING.transform,
+    "score": MODEL.score_samples,
+    "reconstruct": MODEL.reconstruct,
+    "predict": CLASSIFIER.predict_proba,
+    "specificity": lambda x: sl.evaluation.specificity(MODEL, x, 5),
+    "complete": MODEL.complete,
+}
+CALLS = FITTED | {
+    "preshape": sl.preshape,
+    "size": sl.centroid_size,
+    "mean": sl.mean_shape,
+    "align": sl.align,
+    "resample": lambda x: sl.resample(x, 9),
+    "correspond": sl.correspond,
+    "index": lambda x: sl.ShapeIndex().fit(x).query(GOOD, 1).distances,
+    "free index": lambda x: sl.ShapeIndex(free_start=True).fit(x).query(GOOD, 1).distances,
+    "embedding": lambda x: sl.ShapeEmbedding().fit_transform(x),
+    "model": lambda x: sl.ShapeModel().fit(x).score(GOOD),
+    "classifier": lambda x: sl.ShapeClassifier().fit(x, LABELS).predict_proba(GOOD),
+    "generalization": lambda x: sl.evaluation.generalization(sl.ShapeModel("pca", None), x),
+    "impute": sl.impute,
+}
+
+
+def spoilt(value, where=0):
+    x = GOOD.copy()
+    x[5, where] = value
+    return x
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_bad_shapes_are_refused_with_the_cause_and_the_specimen(name):
+    faults = [
+        (spoilt(np.inf), "specimen 5.*infinite"),
+        (spoilt(3.3, slice(None)), "specimen 5.*collapsed"),
+        (sl.Shapes(spoilt(3, slice(None)), list("abcdefgh")), "specimen 'f'.*collapsed"),
+        (np.empty((0, 12, 2)), "empty"),
+        (np.ones((8, 12, 3)), "3-D"),
+        ("shapes.tps", "numbers"),
+    ]
+    faults += [(spoilt(np.nan), "specimen 5.*impute")] * (name not in ("complete", "impute"))
+    faults += [([*GOOD[:7], GOOD[7, :5]], "specimen 7 has 5 points")] * (name != "resample")
+    faults += [(GOOD[:, :7], r"\b7 points")] * (name in FITTED and name != "specificity")
+    for x, message in faults:
+        with pytest.raises(ValueError, match=message):
+            CALLS[name](x)
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_every_kind_of_array_gives_the_same_result_and_is_left_alone(name):
+    frozen, own = GOOD.copy(), GOOD.copy()
+    frozen.flags.writeable = False
+    wanted = CALLS[name](own)
+    assert_array_equal(own, GOOD)
+    strided = np.repeat(GOOD, 2, axis=1)[:, ::2]
+    kinds = [GOOD.astype(np.int16), GOOD.astype(np.float32), frozen, np.asfortranarray(GOOD), strided]
+    for x in [*kinds, GOOD.tolist(), plain.complex_of(GOOD), sl.Shapes(GOOD)]:
+        assert_allclose(CALLS[name](x), wanted, atol=1e-9)
+
+
+@pytest.mark.parametrize("name", CALLS)
+@pytest.mark.parametrize("x", [GOOD[[0] * 8], GOOD * [1, 0], GOOD + 1e13, GOOD * 1e160, GOOD * 1e-160])
+def test_degenerate_samples_never_give_nan(name, x):
+    try:
+        assert np.isfinite(CALLS[name](x)).all()
+    except ValueError as error:
+        assert "identical" in str(error) and (x[0] == x[1]).all()
+
+
+@pytest.mark.parametrize(
+    "weights", [np.ones(5), -np.ones(12), np.zeros(12), np.full(12, np.nan), "heavy", np.ones((12, 3))]
+)
+def test_bad_weights(weights):
+    calls = [
+        lambda: sl.distance(GOOD, GOOD, weights=weights),
+        lambda: sl.ShapeIndex(weights=weights).fit(GOOD),
+        lambda: INDEX.query(GOOD, 1, weights),
+        lambda: sl.ShapeEmbedding(weights).fit(GOOD),
+    ]
+    for call in calls:
+        with pytest.raises(ValueError, match="weights"):
+            call()
+
+
+@pytest.mark.parametrize(
+    "estimator", [sl.ShapeIndex(), sl.ShapeModel(), sl.ShapeClassifier(), sl.ShapeEmbedding()]
+)
+def test_every_bad_option_is_named(estimator):
+    for option in estimator.get_params():
+        with pytest.raises(ValueError, match=option):
+            clone(estimator).set_params(**{option: "nonsense"}).fit(GOOD, LABELS)
+
+
+@pytest.mark.parametrize(
+    "estimator, use",
+    [
+        (sl.ShapeIndex(weights=np.arange(12.0)), lambda e: e.query(GOOD, 3).distances),
+        (sl.ShapeEmbedding(np.arange(12.0)), lambda e: e.transform(GOOD)),
+        (sl.ShapeModel(), lambda e: e.score_samples(GOOD)),
+        (sl.ShapeClassifier(), lambda e: e.predict_proba(GOOD)),
+    ],
+)
+def test_a_fit_is_independent_of_its_input_and_pickles(estimator, use):
+    x = GOOD.copy()
+    fitted = clone(estimator).fit(x, LABELS)
+    wanted = use(fitted)
+    x[:] = 0
+    getattr(fitted, "weights", x)[:] = 1
+    assert_array_equal(use(fitted), wanted)
+    assert_allclose(use(pickle.loads(pickle.dumps(fitted))), wanted, atol=1e-12)
+
+
+def test_requests_too_large_for_memory_are_refused():
+    many = np.random.default_rng(0).normal(size=(1_000_000, 3, 2))
+    calls = [
+        lambda: sl.pairwise_distances(many),
+        lambda: sl.distance(many[:, None], many),
+        lambda: sl.ShapeIndex().fit(many).query(many, k=len(many)),
+        lambda: MODEL.sample(10**12),
+        lambda: sl.resample(GOOD, 10**12),
+        lambda: sl.geodesic(many, many, np.zeros(10**6)),
+        lambda: sl.datasets.simulate_vertebrae(10**12),
+    ]
+    for call in calls:
+        with pytest.raises(ValueError, match="memory"):
+            call()
+
+
+@pytest.mark.parametrize(
+    "job", [sl.align, sl.ShapeIndex().fit, sl.ShapeIndex(weights=np.arange(34)).fit, sl.ShapeModel().fit]
+)
+def test_memory_grows_in_proportion(job):
+    peaks = []
+    for n in (10_000, 10_000, 100_000):
+        x = sl.datasets.simulate_vertebrae(n).points
+        tracemalloc.start()
+        job(x)
+        peaks.append(tracemalloc.get_traced_memory()[1] / x.nbytes)
+        tracemalloc.stop()
+    assert peaks[2] < 1.1 * peaks[1] and peaks[2] < (8 if "Model" in str(job) else 3)
+
+
+def test_threads_share_an_index():
+    x = sl.datasets.simulate_vertebrae(5000).points
+    index, batches = sl.ShapeIndex().fit(x), np.split(x, 10)
+    with ThreadPoolExecutor(6) as pool:
+        assert_array_equal(
+            np.concatenate([hits.indices for hits in pool.map(index.query, batches)]), index.query(x).indices
+        )
+
+
+def run(code, **environment):
+    done = subprocess.run(
+        [sys.executable, "-c", code],
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="forks")
+def test_forked_and_spawned_workers_under_the_least_safe_threading_layer():
+    code = """
+import multiprocessing, joblib, numba, shapelab as sl
+x = sl.datasets.simulate_vertebrae(3000).points
+index = sl.ShapeIndex().fit(x)
+wanted = index.query(x).indices
+with multiprocessing.get_context("fork").Pool(2) as pool:
+    results = pool.map(index.query, [x, x])
+results += joblib.Parallel(2, max_nbytes=100)(joblib.delayed(index.query)(x) for _ in range(2))
+assert all((hits.indices == wanted).all() for hits in results)
+try:
+    numba.threading_layer()
+except ValueError:
+    print("never started")
+"""
+    assert run(code, NUMBA_THREADING_LAYER="workqueue") == "never started"
+
+
+def test_an_interrupt_stops_the_remaining_work():
+    from shapelab.compiled import in_pieces
+
+    done = []
+
+    def work(piece):
+        done.append(np.sort(np.random.default_rng(0).random(10_000))[0])
+        if piece.start == 5:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        in_pieces(work, 100_000, 1)
+    assert len(done) < 50_000
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="relies on where Linux keeps caches")
+def test_an_install_with_nowhere_to_cache(tmp_path):
+    shutil.copytree(PACKAGE, tmp_path / "shapelab", ignore=shutil.ignore_patterns("__pycache__"))
+    blocked = tmp_path / "shapelab" / "__pycache__"
+    blocked.touch()  # a file in the folder's place stops even the superuser
+    code = f"import sys; sys.path.insert(0, {str(tmp_path)!r}); import shapelab as sl; print(sl.centroid_size([1, 1j, -1, -1j]))"
+    assert run(code, HOME=str(blocked), XDG_CACHE_HOME=str(blocked), NUMBA_CACHE_DIR="") == "2.0"
+
+
+def test_imports_are_lazy():
+    loaded = "print(sorted({'numba', 'matplotlib', 'anywidget', 'ipywidgets', 'sklearn'} & set(sys.modules)))"
+    assert run(f"import sys, shapelab; {loaded}") == "[]"
+    assert (
+        run(f"import sys, shapelab as sl; sl.ShapeIndex, sl.segment, sl.screen, sl.read_outlines; {loaded}")
+        == "['numba', 'sklearn']"
+    )
+
+
+LAYERS = [
+    {"options", "compiled", "simd", "kdtree", "packets"},  # these know nothing of shapes
+    {"shapes", "preshapes", "starts", "outline", "kendall"},
+    {"embedding", "index", "model", "segmentation", "evaluation", "imputation", "screening"},
+    {"io", "datasets"},
+    {"scene", "plot", "widgets"},
+]
+
+
+def test_imports_point_only_down_the_layers():
+    height = {name: i for i, layer in enumerate(LAYERS) for name in layer}
+    height |= dict.fromkeys(["matplotlib", "anywidget", "ipywidgets", "traitlets"], 4)
+    upward = set()
+    for path in set(PACKAGE.rglob("*.py")) - {PACKAGE / "__init__.py"}:
+        parts = path.relative_to(PACKAGE).with_suffix("").parts
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.Import | ast.ImportFrom) and getattr(node, "level", 0) in (0, len(parts)):
+                names = (
+                    [node.module] if getattr(node, "module", None) else [alias.name for alias in node.names]
+                )
+                upward |= {
+                    (parts[0], name) for name in names if height.get(name.split(".")[0], 0) > height[parts[0]]
+                }
+    # The container's two conveniences, its notebook gallery and joining a file, import what they need when called.
+    assert upward == {("shapes", "scene"), ("shapes", "io.spreadsheet")}
