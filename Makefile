@@ -9,7 +9,7 @@ lab: .venv/lab.done .venv/compiled
 	$(BIN)/jupyter lab notebooks/00_tour.ipynb --ServerApp.root_dir=.
 
 demo: .venv/lab.done .venv/compiled
-	$(BIN)/voila docs/demo.ipynb --Voila.ip=127.0.0.1 $(ARGS)
+	$(BIN)/python scripts/demo.py $(ARGS)
 
 test: .venv/test.done .venv/compiled
 	$(BIN)/ruff check .

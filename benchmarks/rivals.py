@@ -1,8 +1,11 @@
 """Plain, independent versions of what shapelab does, for the benchmarks to compare with."""
 
 import numpy as np
+import pywt
 from scipy.interpolate import RBFInterpolator
 from scipy.linalg import null_space
+from scipy.special import entr
+from sklearn.decomposition import PCA
 from sklearn.model_selection import KFold
 
 
@@ -67,3 +70,95 @@ def shrunk_log_density(train, test, smooth):
         held = sum(scores(a[i], a[j], *fixed) for i, j in KFold(min(len(a), 10)).split(a))
         best = max(best, (held.max(), scores(a, b, *fixed)[held.argmax()]))
     return best[1]
+
+
+def aligned(points):
+    z = preshapes(points)
+    return turned(z, mean_of(z))
+
+
+def distances(a, b):
+    return np.sqrt(np.maximum(1 - np.abs(a.conj() @ b.T) ** 2, 0))
+
+
+def nearest(queries, z, k):
+    """Brute force against ready pre-shapes, in blocks of queries."""
+    for block in np.array_split(preshapes(queries), -(-len(queries) // 250)):
+        fits = -np.abs(block.conj() @ z.T)
+        np.argsort(np.take_along_axis(fits, np.argpartition(fits, k - 1)[:, :k], axis=1))
+
+
+def resampled(points, n):
+    out = []
+    for outline in points:
+        path = np.vstack([outline, outline[:1]])
+        length = np.append(0, np.linalg.norm(np.diff(path, axis=0), axis=1).cumsum())
+        out.append([np.interp(np.arange(n) * length[-1] / n, length, values) for values in path.T])
+    return np.array(out).mT
+
+
+def _packets(row):
+    return [pywt.WaveletPacket(signal, "db6", "periodization", maxlevel=5) for signal in row.reshape(2, -1)]
+
+
+class PlainModel:
+    """The paper's estimator, as a loop over `pywt.WaveletPacket` and scikit-learn's PCA."""
+
+    def __init__(self, points, basis):
+        z = preshapes(points)
+        mean = np.linalg.svd(z, full_matrices=False)[2][0]
+        self.mean = mean * np.exp(-0.5j * np.angle(mean @ mean))
+        trees = [_packets(row) for row in flat(turned(z, self.mean))]
+
+        def node(path):
+            return np.array([[tree[path].data for tree in pair] for pair in trees])
+
+        def search(path):
+            cost = entr(node(path).var(axis=0) / total).sum()
+            if len(path) == 5:
+                return cost, [path]
+            (low, a), (high, b) = search(path + "a"), search(path + "d")
+            return min((cost, [path]), (low + high, a + b))
+
+        total = node("").var(axis=0).sum(axis=1, keepdims=True)
+        paths = (
+            search("")[1]
+            if basis == "best"
+            else [""]
+            if basis == "pca"
+            else ["aaaaa", *("a" * j + "d" for j in range(5))]
+        )
+        rows = {path: node(path).reshape(len(z), -1) for path in paths}
+        self.parts = {
+            path: PCA(min(len(z) - 1, x.shape[1]), svd_solver="full").fit(x) for path, x in rows.items()
+        }
+
+    def _join(self, coefficients):
+        if "" in coefficients:
+            return coefficients[""]
+        trees = [pywt.WaveletPacket(None, "db6", "periodization", maxlevel=5) for _ in "xy"]
+        for path, values in coefficients.items():
+            trees[0][path], trees[1][path] = values.reshape(2, -1)
+        return np.concatenate([tree.reconstruct() for tree in trees])
+
+    def error(self, shape):
+        row, kept = flat(turned(preshapes(shape), self.mean)), {}
+        trees = _packets(row)
+        for path, pca in self.parts.items():
+            reach = 3 * np.sqrt(pca.explained_variance_)
+            scores = pca.transform([np.concatenate([tree[path].data for tree in trees])])
+            kept[path] = pca.inverse_transform(scores.clip(-reach, reach))[0]
+        return np.hypot(*(self._join(kept) - row).reshape(2, -1)).max()
+
+    def specificity(self, points, rng):
+        shapes, errors = turned(preshapes(points), self.mean), []
+        draws = {
+            p: pca.inverse_transform(
+                rng.normal(0, np.sqrt(pca.explained_variance_), (1000, pca.n_components_))
+            )
+            for p, pca in self.parts.items()
+        }
+        for i in range(1000):
+            x, y = self._join({path: values[i] for path, values in draws.items()}).reshape(2, -1)
+            errors.append(np.abs(shapes - (x + 1j * y)).max(axis=1).min())
+        return np.mean(errors)

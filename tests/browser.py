@@ -21,14 +21,14 @@ FLAGS = ["--disable-background-networking", "--disable-component-update", "--dis
 
 @contextmanager
 def serving(folder, arguments):
-    """Run `python -m` with the arguments that suit a free port, and give its address."""
+    """Run Python with the arguments that suit a free port, and give its address."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     private = {f"JUPYTER_{name}_DIR": str(folder / f".{name}") for name in ("CONFIG", "DATA", "RUNTIME")}
     with (folder / ".log").open("w") as log:
         server = subprocess.Popen(
-            [sys.executable, "-m", *arguments(port)],
+            [sys.executable, *arguments(port)],
             cwd=folder,
             env=os.environ | private,
             stdout=log,
@@ -88,7 +88,7 @@ def lab(folder, cells):
         (settings / f"{name}.jupyterlab-settings").write_text(text)
     token = secrets.token_hex()
     options = [
-        *("jupyterlab", "--no-browser", "--allow-root", "--ip=127.0.0.1", "--expose-app-in-browser"),
+        *("-m", "jupyterlab", "--no-browser", "--allow-root", "--ip=127.0.0.1", "--expose-app-in-browser"),
         *(
             "--LabApp.extension_manager=readonly",
             "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",

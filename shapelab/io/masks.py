@@ -52,7 +52,9 @@ def read_mask(path: Path) -> list[Record]:
     level = np.median(contrast[contrast > threshold_otsu(contrast)])
     mask = contrast > level / 2
     z = mask_outline(mask)
-    if np.count_nonzero((contrast > level / 4) & (contrast < 0.75 * level)) > 0.2 * mask.sum() + 4 * len(z):
+    if np.count_nonzero(
+        (contrast > level / 4) & (np.abs(contrast - level) > level / 4)
+    ) > 0.2 * mask.sum() + 4 * len(z):
         raise ValueError(
             "this looks like a photograph, not a mask of two levels; threshold it, or use segment"
         )

@@ -95,6 +95,7 @@ function render({ model, el }) {
       element.disabled = !name;
       element.firstChild.textContent = title;
       element.lastChild.innerHTML = svg; // made by Python, with all text escaped
+      element.classList.toggle("wide", element.querySelector("svg").viewBox.baseVal.height < 750);
     });
   }
 

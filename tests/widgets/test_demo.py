@@ -4,12 +4,12 @@ import browser
 from playwright.sync_api import expect
 from test_in_browser import pytestmark  # noqa: F401
 
-DEMO = Path(__file__).parents[2] / "docs" / "demo.ipynb"
+SCRIPT = Path(__file__).parents[2] / "scripts" / "demo.py"
 
 
 def test_the_demo_is_a_working_page_without_code(tmp_path):
     def arguments(port):
-        return ["voila", str(DEMO), "--no-browser", "--Voila.ip=127.0.0.1", f"--port={port}"]
+        return [str(SCRIPT), "--no-browser", f"--port={port}"]
 
     with browser.serving(tmp_path, arguments) as address, browser.browsing() as page:
         page.goto(address, timeout=120_000)

@@ -1,0 +1,35 @@
+"""Measure shapelab beside its peers, in one run, and print the tables of docs/benchmarks.md and docs/papers.md."""
+
+import argparse
+import re
+from pathlib import Path
+
+from . import calls, models, outlines, search, widgets
+
+TABLES = {
+    table.__name__: table
+    for table in [
+        *(search.search, search.building, search.free_start, calls.calls, calls.start_up),
+        *(models.experiment, models.claims, models.densities, models.completion, models.classification),
+        *(outlines.segmentation, outlines.erased_edge, outlines.reading, widgets.widgets),
+    ]
+}
+
+
+def markdown(rows):
+    lines = [list(rows[0]), ["---"] * len(rows[0]), *(row.values() for row in rows)]
+    return "".join(f"| {' | '.join(map(str, line))} |\n" for line in lines)
+
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("tables", nargs="*", default=list(TABLES), help=f"any of: {', '.join(TABLES)}")
+parser.add_argument("--data", type=Path, help="a folder of further .npz data sets: see docs/benchmarks.md")
+parser.add_argument("--write", action="store_true", help="also put the tables into the docs")
+arguments = parser.parse_args()
+for name in arguments.tables:
+    text = markdown(list(TABLES[name](arguments.data)))
+    print(f"## {name}\n\n{text}", flush=True)
+    for page in (Path(__file__).parents[1] / "docs").glob("*.md") if arguments.write else ():
+        page.write_text(
+            re.sub(rf"(<!-- {name} -->\n\n)(\|.*\n)*", rf"\g<1>{text}", page.read_text("utf-8")), "utf-8"
+        )

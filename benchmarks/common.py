@@ -1,0 +1,44 @@
+"""The clock, and the samples."""
+
+import time
+
+import numpy as np
+
+import shapelab as sl
+
+
+def seconds(call, patience=0.6):
+    """The median time of a call. The first run only warms up, unless it is long."""
+    time.sleep(0.15)  # the threads of whatever ran before keep spinning for a while
+    times = []
+    while sum(times) < patience or (len(times) < 4 and sum(times) < 5):
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return float(np.median(times[1:] or times))
+
+
+def ms(value):
+    return f"{1e3 * value:,.0f}" if value >= 0.01 else f"{1e3 * value:.2g}"
+
+
+def times(ratio):
+    return f"{ratio:,.0f}×" if ratio >= 10 else f"{ratio:.2g}×"
+
+
+def extra(folder, key="points"):
+    """The further data sets that hold an array of this name."""
+    sets = (
+        {path.stem.replace("_", " "): dict(np.load(path)) for path in sorted(folder.glob("*.npz"))}
+        if folder
+        else {}
+    )
+    return {name: arrays for name, arrays in sets.items() if key in arrays}
+
+
+def grown(points, n, rng):
+    """Aligned shapes drawn with replacement, plus Gaussian noise with a quarter of their covariance."""
+    rows = sl.align(np.asarray(points)).reshape(len(points), -1)
+    _, values, axes = np.linalg.svd(rows - rows.mean(axis=0), full_matrices=False)
+    noise = rng.standard_normal((n, len(values))) @ (axes * values[:, None] / (2 * np.sqrt(len(rows) - 1)))
+    return (rows[rng.integers(len(rows), size=n)] + noise).reshape(n, -1, 2)

@@ -1,0 +1,153 @@
+"""Getting outlines: segmentation, and reading files."""
+
+import itertools
+import tempfile
+import tracemalloc
+from functools import partial
+from pathlib import Path
+
+import ktch.io
+import numpy as np
+from scipy.ndimage import gaussian_filter
+from scipy.spatial import cKDTree
+from skimage.draw import polygon2mask
+from skimage.segmentation import active_contour
+from sklearn.model_selection import GroupKFold
+
+import shapelab as sl
+
+from .common import extra, ms, seconds, times
+
+
+def _mask(image, outline):
+    return polygon2mask(image.shape, outline[:, ::-1])
+
+
+def _dice(outlines, masks):
+    found = [_mask(mask, outline) for mask, outline in zip(masks, outlines)]
+    return np.mean([2 * (a & b).sum() / (a.sum() + b.sum()) for a, b in zip(found, masks)])
+
+
+def _snake(image, template, blur, **settings):
+    return active_contour(gaussian_filter(image / image.max(), blur), template[:, ::-1], **settings)[:, ::-1]
+
+
+def _vertebra(m):
+    return sl.resample(sl.mean_shape(sl.datasets.simulate_vertebrae(100, 9)) * 180 + 64, m)
+
+
+def segmentation(folder):
+    films = sl.datasets.simulate_radiographs(24, random_state=100)
+    masks = list(map(_mask, films.images, films))
+    sets = {
+        "simulated radiographs": {
+            "images": films.images,
+            "masks": masks,
+            "templates": [_vertebra(64)] * 24,
+            "subject": range(24),
+        }
+    }
+    for name, arrays in (sets | extra(folder, "masks")).items():
+        images, masks, templates = (np.array(arrays[key]) for key in ("images", "masks", "templates"))
+        grid = itertools.product([1, 2], [0.001, 0.01], [0.1, 1], [-1, 0], [10, 50, 250])
+        snakes = [
+            partial(_snake, blur=s, alpha=a, beta=b, w_line=w, max_num_iter=n) for s, a, b, w, n in grid
+        ]
+        snake = max(snakes, key=lambda method: _dice(map(method, images[::3], templates[::3]), masks[::3]))
+        learnt = templates.copy()
+        for train, test in GroupKFold(4).split(images, groups=arrays["subject"]):
+            with_boundary = partial(sl.segment, boundary=sl.BoundaryModel().fit(images[train], masks[train]))
+            learnt[test] = list(map(with_boundary, images[test], templates[test]))
+        methods = {
+            "template as placed": (templates, None),
+            "`active_contour`, tuned": (map(snake, images, templates), snake),
+            "`segment`": (map(sl.segment, images, templates), sl.segment),
+            "`segment`, learnt boundary": (learnt, with_boundary),
+        }
+        for method, (outlines, call) in methods.items():
+            time = ms(seconds(partial(_each, call, images[:8], templates)) / 8) if call else ""
+            yield {"Images": name, "Method": method, "Dice": f"{_dice(outlines, masks):.3f}", "ms": time}
+    wide = np.pad(images[0], ((0, 4000), (0, 4000)))
+    yield {
+        "Images": "one of the last, padded by 4,000 px",
+        "Method": "`segment`",
+        "Dice": "",
+        "ms": ms(seconds(partial(sl.segment, wide, templates[0]))),
+    }
+
+
+def _each(call, *lists):
+    return list(map(call, *lists))
+
+
+def _inpainted(image, hole):
+    filled = image
+    for blur in np.repeat([8, 4, 2, 1], 30):
+        filled = np.where(hole, gaussian_filter(filled, blur), image)
+    return filled
+
+
+def erased_edge(folder):
+    films, callosa = (
+        sl.datasets.simulate_radiographs(24, random_state=100),
+        sl.datasets.simulate_callosa(74, 64, 100),
+    )
+    outlines, blank = (
+        2 * (callosa.points[:24] - callosa.points[:24].mean(axis=1, keepdims=True)) + 100,
+        np.zeros((200, 200)),
+    )
+    sets = {
+        "radiographs": (films.images, films, sl.datasets.simulate_vertebrae(50, 9)),
+        "callosa": (
+            [60 + 120 * gaussian_filter(1.0 * _mask(blank, z), 1) for z in outlines],
+            outlines,
+            callosa[24:],
+        ),
+    }
+    erasers = {
+        "a grey patch": lambda image, far: np.where(far < 13, image[far < 7].mean(), image),
+        "heavy blur": lambda image, far: np.where(far < 7, gaussian_filter(image, 14), image),
+        "smooth inpainting": lambda image, far: _inpainted(image, far < 10),
+    }
+    for (name, (images, truths, training)), (how, erase) in itertools.product(sets.items(), erasers.items()):
+        prior, errors, rng = sl.ShapeModel().fit(training), [], np.random.default_rng(0)
+        for image, truth in zip(images, truths):
+            arc = (rng.integers(len(truth)) + np.arange(len(truth) // 4)) % len(truth)
+            far = cKDTree(sl.resample(truth[arc], 99, closed=False)).query(
+                np.dstack(np.indices(image.shape)[::-1])
+            )[0]
+            image = erase(1.0 * image, far) + rng.normal(0, 3, image.shape)
+            template, edge = (
+                sl.kendall.superimpose(prior.mean_, truth) + rng.normal(0, 1.5, 2),
+                cKDTree(sl.resample(truth, 2000)),
+            )
+            errors.append(
+                [edge.query(sl.segment(image, template, prior=p)[arc])[0].mean() for p in (None, prior)]
+            )
+        without, helped = np.mean(errors, axis=0)
+        yield {
+            "Simulated": name,
+            "Erased by": how,
+            "No prior, px": f"{without:.1f}",
+            "Prior, px": f"{helped:.1f}",
+            "Ratio": f"{helped / without:.2f}",
+        }
+
+
+def reading(folder):
+    with tempfile.TemporaryDirectory() as scratch:
+        for n in (10_000, 100_000):
+            shapes, path = sl.datasets.simulate_vertebrae(n), Path(scratch, "sample.tps")
+            sl.write_tps(shapes.replace(points=shapes.points.round(5)), path)
+            ours, theirs = (seconds(partial(read, path)) for read in (sl.read_landmarks, ktch.io.read_tps))
+            tracemalloc.start()
+            sl.read_landmarks(path)
+            peak = tracemalloc.get_traced_memory()[1]
+            tracemalloc.stop()
+            yield {
+                "Specimens": f"{n:,}",
+                "ms": ms(ours),
+                "ktch, ms": ms(theirs),
+                "Speed-up": times(theirs / ours),
+                "Peak memory, MB": f"{peak / 1e6:.0f}",
+            }
