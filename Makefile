@@ -38,6 +38,6 @@ $(BIN)/python:
 	touch $@
 
 # numba notices a change to a kernel's own file, but not to a file whose functions the kernel calls.
-.venv/compiled: $(shell grep -rlE "@(kernel|inlined|intrinsic)" shapelab --include="*.py") | $(BIN)/python
+.venv/compiled: $(shell grep -rlE "@(kernel|inlined|summing|intrinsic)" shapelab --include="*.py") | $(BIN)/python
 	find shapelab -name "*.nb[ci]" -delete
 	touch $@

@@ -143,12 +143,7 @@ def _jobs(n):
     yield "`fit` and `query`", "BLAS", *whole(x, queries)
     yield "`fit` and `query`, 512 points", "BLAS", *whole(long[:n], long[n:])
     yield "`fit` and `query`, pure noise", "BLAS", *whole(noise, rng.normal(size=queries.shape))
-    yield (
-        "`impute`",
-        "a spline of the mean",
-        partial(sl.impute, holed),
-        lambda: [rivals.spline_of_mean(model.mean_, s) for s in holed if np.isnan(s).any()],
-    )
+    yield "`impute`", "", partial(sl.impute, holed), None
     for name, call in {
         "geodesic": partial(sl.geodesic, x[0], t=0.5),
         "correspond": sl.correspond,

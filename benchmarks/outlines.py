@@ -32,6 +32,12 @@ def _snake(image, template, blur, **settings):
     return active_contour(gaussian_filter(image / image.max(), blur), template[:, ::-1], **settings)[:, ::-1]
 
 
+def _tuned(images, templates, masks, iterations):
+    grid = itertools.product([1, 2], [0.001, 0.01], [0.1, 1], [-1, 0], iterations)
+    snakes = [partial(_snake, blur=s, alpha=a, beta=b, w_line=w, max_num_iter=n) for s, a, b, w, n in grid]
+    return max(snakes, key=lambda method: _dice(map(method, images, templates), masks))
+
+
 def _vertebra(m):
     return sl.resample(sl.mean_shape(sl.datasets.simulate_vertebrae(100, 9)) * 180 + 64, m)
 
@@ -49,11 +55,7 @@ def segmentation(folder):
     }
     for name, arrays in (sets | extra(folder, "masks")).items():
         images, masks, templates = (np.array(arrays[key]) for key in ("images", "masks", "templates"))
-        grid = itertools.product([1, 2], [0.001, 0.01], [0.1, 1], [-1, 0], [10, 50, 250])
-        snakes = [
-            partial(_snake, blur=s, alpha=a, beta=b, w_line=w, max_num_iter=n) for s, a, b, w, n in grid
-        ]
-        snake = max(snakes, key=lambda method: _dice(map(method, images[::3], templates[::3]), masks[::3]))
+        snake, stopped = (_tuned(images[::3], templates[::3], masks[::3], n) for n in ([2500], [10, 50, 250]))
         learnt = templates.copy()
         for train, test in GroupKFold(4).split(images, groups=arrays["subject"]):
             with_boundary = partial(sl.segment, boundary=sl.BoundaryModel().fit(images[train], masks[train]))
@@ -61,6 +63,7 @@ def segmentation(folder):
         methods = {
             "template as placed": (templates, None),
             "`active_contour`, tuned": (map(snake, images, templates), snake),
+            "`active_contour`, tuned and stopped early": (map(stopped, images, templates), stopped),
             "`segment`": (map(sl.segment, images, templates), sl.segment),
             "`segment`, learnt boundary": (learnt, with_boundary),
         }

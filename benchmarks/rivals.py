@@ -83,9 +83,13 @@ def distances(a, b):
 
 def nearest(queries, z, k):
     """Brute force against ready pre-shapes, in blocks of queries."""
+    found = []
     for block in np.array_split(preshapes(queries), -(-len(queries) // 250)):
         fits = -np.abs(block.conj() @ z.T)
-        np.argsort(np.take_along_axis(fits, np.argpartition(fits, k - 1)[:, :k], axis=1))
+        at = np.argpartition(fits, k - 1)[:, :k]
+        at = np.take_along_axis(at, np.argsort(np.take_along_axis(fits, at, axis=1)), axis=1)
+        found.append((at, np.sqrt(np.maximum(1 - np.take_along_axis(fits, at, axis=1) ** 2, 0))))
+    return [np.concatenate(parts) for parts in zip(*found)]
 
 
 def resampled(points, n):

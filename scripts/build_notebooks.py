@@ -19,7 +19,7 @@ WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 def source(path):
     """A chapter's cells, with ids that do not change from build to build, and its solutions folded."""
     notebook = jupytext.read(path)
-    notebook.metadata.jupytext = {"formats": "ipynb,py:percent", "cell_metadata_filter": "tags,-all"}
+    notebook.metadata = {"kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}}
     for i, cell in enumerate(notebook.cells):
         cell.id, tags = f"cell-{i}", cell.metadata.get("tags", [])
         cell.metadata = {"tags": tags} if tags else {}
@@ -46,7 +46,7 @@ def execute(path):
 def student_copy(path, folder):
     """The executed chapter with an empty cell in place of each solution. It never overwrites a file."""
     notebook = nbformat.read(path.with_suffix(".ipynb"), 4)
-    notebook.metadata.pop("jupytext")
+
     notebook.cells = [
         nbformat.v4.new_code_cell("# Your solution") if "solution" in cell.metadata.get("tags", []) else cell
         for cell in notebook.cells

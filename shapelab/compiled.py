@@ -14,32 +14,31 @@ import numba
 
 from . import options
 
+# Without reference counts (`_nrt`) nothing can be allocated, and threads do not fight over an array's counter.
+SETTINGS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "fastmath": {"contract"}}
+
 
 def kernel(function: Callable[..., Any]) -> Any:
-    """Compile a function that allocates nothing, and cache it on disk.
-
-    Without reference counts (`_nrt`), threads that share an array do not fight over its counter.
-    """
-    settings: dict[str, Any] = {
-        "nogil": True,
-        "error_model": "numpy",
-        "_nrt": False,
-        "fastmath": {"contract"},
-    }
+    """Compile a function, and cache it on disk."""
     try:
-        return numba.njit(cache=True, **settings)(function)
+        return numba.njit(cache=True, **SETTINGS)(function)
     except RuntimeError:  # neither the package's folder nor the user's cache can be written
-        return numba.njit(**settings)(function)
+        return numba.njit(**SETTINGS)(function)
 
 
 def inlined(function: Callable[..., Any]) -> Any:
     """Compile a small step into the kernels that call it."""
-    return numba.njit(forceinline=True, error_model="numpy", _nrt=False, fastmath={"contract"})(function)
+    return numba.njit(forceinline=True, **SETTINGS)(function)
+
+
+def summing(function: Callable[..., Any]) -> Any:
+    """Compile a step of kernels whose sums may be taken in any order, so that they vectorise."""
+    return numba.njit(**SETTINGS | {"fastmath": {"contract", "reassoc", "nsz"}})(function)
 
 
 def threads(n_jobs: int | None) -> int:
     """The number of threads for `n_jobs`. None is NUMBA_NUM_THREADS, which by default is every core."""
-    cores = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+    cores = numba.config.NUMBA_NUM_THREADS
     if n_jobs is None:
         return cores
     if options.count("n_jobs", n_jobs, least=-1024) == 0:

@@ -49,7 +49,10 @@ def frame(sample: np.ndarray, pca: bool = True) -> Frame:
     x = sample - centre
     d, radius = x.shape[1], max(1.5 * np.quantile(np.linalg.norm(x, axis=1), 0.995), 1e-9)
     if not pca:
-        axes = (np.arange(d)[:, None] == np.argsort(-x.var(axis=0), kind="stable")[:MOST_AXES]).astype(float)
+        axes = (
+            np.arange(d)[:, None]
+            == np.argsort(-x.var(axis=0), kind="stable")[: min(MOST_AXES, max(len(x), 32))]
+        ).astype(float)
     elif d <= MOST_AXES:
         axes = np.linalg.eigh(x.T @ x)[1][:, ::-1]
     else:  # any orthonormal axes give a true bound, so rough ones will do

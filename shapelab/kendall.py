@@ -78,8 +78,8 @@ def facing(z: np.ndarray, target: np.ndarray, free_start: bool) -> tuple[np.ndar
 def majority_shape(z: np.ndarray, free_start: bool) -> np.ndarray:
     """The mean of pre-shapes (n, m) once the minority that faces the other way is mirrored."""
     some = z[:: -(-len(z) // 100)]
-    near = np.minimum(*(_table(some, b, free_start) for b in (some, mirrored(some, free_start))))
-    mean, flip = some[np.median(near, axis=1).argmin()], None
+    near = np.minimum(*(chord_table(some, b, free_start) for b in (some, mirrored(some, free_start))))
+    mean, flip = some[np.median(near, axis=1).argmin()], np.empty(0, bool)
     for _ in range(20):
         previous, (same, flip) = flip, facing(z, mean, free_start)
         if 2 * flip.sum() > len(z) or (2 * flip.sum() == len(z) and flip[0]):
@@ -203,14 +203,18 @@ def distance(
 @kernel
 def _chords_from_products(products: np.ndarray, a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
     for i in range(len(a)):
+        line, target, near = products[i], out[i], 0
         for j in range(len(b)):
-            out[i, j] = 2 - 2 * math.sqrt(square(products[i, j]))
-        for j in range(len(b)):
-            if out[i, j] < NEAR:
-                out[i, j] = squared_chord(a[i], b[j])
+            target[j] = 2 - 2 * math.sqrt(square(line[j]))
+            near += target[j] < NEAR
+        for j in range(len(b) if near else 0):
+            if target[j] < NEAR:
+                target[j] = squared_chord(a[i], b[j])
 
 
-def _table(a: np.ndarray, b: np.ndarray, free_start: bool, weights: np.ndarray | None = None) -> np.ndarray:
+def chord_table(
+    a: np.ndarray, b: np.ndarray, free_start: bool, weights: np.ndarray | None = None
+) -> np.ndarray:
     """Squared chords between each of the pre-shapes a and each of b."""
     if free_start:
         return _squared_chords(a[:, None], b, weights, True)
@@ -239,7 +243,7 @@ def pairwise_distances(
     for i in range(0, len(u), side):
         for j in range(i if symmetric else 0, len(v), width):
             rows, columns = slice(i, i + side), slice(j, j + width)
-            tile, *others = (_table(u[rows], w[columns], free, weights) for w in variants)
+            tile, *others = (chord_table(u[rows], w[columns], free, weights) for w in variants)
             tile = from_squared_chord(np.minimum(tile, *others) if others else tile, metric)
             if symmetric and i == j:
                 tile = np.minimum(tile, tile.T)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import options, starts
+from .compiled import kernel
 from .preshapes import phase, preshapes, split_size, turned_onto
 from .shapes import Points, as_complex, as_sample, as_single, like, specimen
 
@@ -18,12 +19,33 @@ def signed_area(z: np.ndarray) -> np.ndarray:
     return np.vecdot(centred, np.roll(centred, -1, axis=-1)).imag / 2
 
 
-def _along(z: np.ndarray, anchors: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """Points at constant speed along the path z: counts[i] of them from anchor i up to anchor i + 1."""
-    length = np.concatenate([[0], np.cumsum(np.abs(np.diff(z)))])
-    places = np.interp(np.arange(counts.sum()), np.concatenate([[0], np.cumsum(counts)]), length[anchors])
-    scale = length[-1]
-    return np.interp(places / scale, length / scale, z)
+@kernel
+def _arc_lengths(
+    z: np.ndarray, firsts: np.ndarray, sizes: np.ndarray, stops: np.ndarray, lengths: np.ndarray
+) -> None:
+    """Measure between stops. Outline i is z[firsts[i]:][:sizes[i]], and its stops may run on round it."""
+    for i in range(len(firsts)):
+        path = z[firsts[i] : firsts[i] + sizes[i]]
+        for arc in range(lengths.shape[1]):
+            lengths[i, arc] = 0.0
+            for j in range(stops[i, arc], stops[i, arc + 1]):
+                lengths[i, arc] += abs(path[(j + 1) % len(path)] - path[j % len(path)])
+
+
+@kernel
+def _space(z: Any, firsts: Any, sizes: Any, stops: Any, lengths: Any, counts: Any, out: Any) -> None:
+    """Put counts[arc] points on each arc, evenly, from its first stop on; an open curve ends on its last."""
+    for i in range(len(firsts)):
+        path, at = z[firsts[i] : firsts[i] + sizes[i]], 0
+        out[i, -1] = path[-1]
+        for arc in range(len(counts)):
+            j, passed, side, a, b = stops[i, arc], 0.0, 0.0, 0j, path[stops[i, arc] % len(path)]
+            for step in range(counts[arc]):
+                wanted = lengths[i, arc] * step / counts[arc]
+                while passed + side <= wanted and j < stops[i, arc + 1]:
+                    j, passed, a, b = j + 1, passed + side, b, path[(j + 1) % len(path)]
+                    side = abs(b - a)
+                out[i, at], at = a + (b - a) * ((wanted - passed) / side if side else 0.0), at + 1
 
 
 def _shares(lengths: np.ndarray, total: int) -> np.ndarray:
@@ -32,17 +54,37 @@ def _shares(lengths: np.ndarray, total: int) -> np.ndarray:
     return np.diff(ends, prepend=0).astype(int) + 1
 
 
-def _separately(outlines: Points) -> tuple[list[np.ndarray], bool]:
-    """Checked outlines, which may differ in length, and whether the input was a single one."""
+def _end_to_end(outlines: Points) -> tuple[np.ndarray, np.ndarray, bool]:
+    """The points of checked outlines in one array, how many each has, and whether there was no batch axis."""
     if not (isinstance(outlines, list | tuple) and len({np.shape(o) for o in outlines}) > 1):
-        preshapes(outlines)
-        return list(as_sample(outlines)), as_complex(outlines).ndim == 1
+        single, z = preshapes(outlines).ndim == 1, as_sample(outlines, values=False)
+        return z.ravel(), np.full(len(z), z.shape[1]), single
+    paths = []
     for i, one in enumerate(outlines):
         try:
-            preshapes(as_single(one, "an outline"))
+            paths.append(as_single(one, "an outline"))
+            preshapes(paths[-1])
         except ValueError as error:
             raise ValueError(f"specimen {i}: {str(error).replace('specimen 0', 'it')}") from None
-    return [as_single(one, "an outline") for one in outlines], False
+    return np.concatenate(paths), np.array([len(path) for path in paths]), False
+
+
+def _stops(anchors: Any, sizes: np.ndarray, closed: bool, source: Points) -> np.ndarray:
+    """The ends of each outline's arcs, increasing: on a closed one they go on past its last point."""
+    marks, m = options.numbers("anchors", [0] if anchors is None else anchors), sizes[:, None]
+    if not marks.size or marks.ndim not in (1, 2) or marks.shape[:-1] not in ((), (len(m),)):
+        raise ValueError(f"anchors must be one list, or one for each of {len(m)} specimens")
+    marks = np.broadcast_to(marks, (len(m), marks.shape[-1]))
+    at = marks.clip(0, m - 1).astype(int)
+    stops = at[:, :1] + (at - at[:, :1]) % m if closed else at
+    for i in np.flatnonzero((at != marks).any(axis=1) | (np.diff(stops) <= 0).any(axis=1)):
+        raise ValueError(
+            f"the anchors of {specimen(source, i)} must be distinct whole numbers from 0 to {sizes[i] - 1}, "
+            f"in the order of the outline; got {marks[i].tolist()}"
+        )
+    if closed:
+        return np.hstack([stops, stops[:, :1] + m])
+    return np.hstack([0 * m, stops[:, (stops > 0).any(axis=0) & (stops < m - 1).any(axis=0)], m - 1])
 
 
 def resample(
@@ -62,40 +104,20 @@ def resample(
     [[0.0, 0.0], [1.0, 0.0], [2.0, 0.0]]
     """
     n_points, closed = options.count("n_points", n_points, least=3), options.flag("closed", closed)
-    paths, single = _separately(outlines)
-    options.require_memory(32 * len(paths) * n_points, "the resampled outlines")
-    marks = options.numbers("anchors", [0] if anchors is None else anchors)
-    if not marks.size or marks.ndim not in (1, 2) or marks.shape[:-1] not in ((), (len(paths),)):
-        raise ValueError(f"anchors must be one list, or one for each of {len(paths)} specimens")
-    stops = []
-    for i, row in enumerate(np.broadcast_to(marks, (len(paths), marks.shape[-1]))):
-        z, at = paths[i], row.astype(int)
-        m = len(z)
-        if (
-            (at != row).any()
-            or at.min() < 0
-            or at.max() >= m
-            or (np.diff((at - closed * at[0]) % m) <= 0).any()
-        ):
-            raise ValueError(
-                f"the anchors of {specimen(outlines, i)} must be distinct whole numbers from 0 to {m - 1}, "
-                f"in the order of the outline; got {row.tolist()}"
-            )
-        if closed:
-            paths[i], at = z[(at[0] + np.arange(m + 1)) % m], np.append((at - at[0]) % m, m)
-        stops.append(at if closed else np.union1d(at, [0, m - 1]))
-    arcs, steps = len(stops[0]) - 1, n_points - (not closed)
-    if steps < arcs or any(len(at) != arcs + 1 for at in stops):
-        raise ValueError(f"every specimen needs the same number of anchors, and at most n_points={n_points}")
-    if counts is None and arcs > 1:
-        lengths = np.array([np.add.reduceat(np.abs(np.diff(z)), at[:-1]) for z, at in zip(paths, stops)])
+    z, sizes, single = _end_to_end(outlines)
+    options.require_memory(32 * len(sizes) * n_points, "the resampled outlines")
+    stops = np.ascontiguousarray(_stops(anchors, sizes, closed, outlines))
+    arcs, steps = stops.shape[1] - 1, n_points - (not closed)
+    if steps < arcs:
+        raise ValueError(f"n_points={n_points} is too few for {arcs} arcs between anchors")
+    paths, lengths = (z, np.cumsum(sizes) - sizes, sizes, stops), np.empty((len(sizes), arcs))
+    _arc_lengths(*paths, lengths)
+    if counts is None:
         counts = _shares((lengths / lengths.sum(axis=1, keepdims=True)).mean(axis=0), steps)
-    counts = options.numbers("counts", [steps] if counts is None else counts)
+    counts = options.numbers("counts", counts)
     if counts.shape != (arcs,) or counts.min() < 1 or (counts % 1).any() or counts.sum() != steps:
         raise ValueError(f"counts must be {arcs} positive whole numbers that add up to {steps}")
-    spaced = np.array([_along(z, at, counts.astype(int)) for z, at in zip(paths, stops)])
-    if not closed:
-        spaced = np.column_stack([spaced, [z[-1] for z in paths]])
+    _space(*paths, lengths, counts.astype(int), spaced := np.empty((len(sizes), n_points), complex))
     flags = {"closed": closed} | ({} if closed and anchors is None else {"free_start": False})
     return like(outlines, spaced[0] if single else spaced, **flags)
 

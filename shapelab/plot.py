@@ -190,10 +190,11 @@ def morphospace(shapes: Points, color: Any = None, *, grid: int = 5, ax: Axes | 
     glyphs = as_z(space.shape_at(as_points(sites)))
     glyphs = 0.42 * step * (glyphs.conj() if sample.y_down else glyphs) / np.abs(glyphs).max()
     _draw(ax, sites[:, None] + glyphs, sample.closed, "#c4c4c4", lw=0.8)
+    x, y = space.scores.T
     values = pd.Series([""] * len(sample) if color is None else _column(sample, color))
     if values.nunique() > 7 and pd.api.types.is_numeric_dtype(values):
         plt.colorbar(
-            ax.scatter(*space.scores.T, c=values, s=16, zorder=3),
+            ax.scatter(x, y, c=values, s=16, zorder=3),
             ax=ax,
             label=color if isinstance(color, str) else None,
         )
@@ -205,7 +206,7 @@ def morphospace(shapes: Points, color: Any = None, *, grid: int = 5, ax: Axes | 
         names = sorted(set(values), key=lambda name: (name == "others", name))
         roles = ["match", "query", "truth", "accent", "extra", "mean", "other"]
         dots = [
-            ax.scatter(*space.scores[values == name].T, s=16, c=COLORS[role], marker=marker, zorder=3)
+            ax.scatter(x[values == name], y[values == name], s=16, c=COLORS[role], marker=marker, zorder=3)
             for name, role, marker in zip(names, roles, "o^sDvP.")
         ]
         for text in (

@@ -142,7 +142,8 @@ class Panel:
             )
         parts += [_element(mark, self._view(mark.z)) for mark in self.marks]
         return (
-            f'<svg viewBox="0 0 1000 {1000 * (size.imag / size.real):.0f}" role="img" aria-label="{escape(self.title)}" '
+            f'<svg viewBox="0 0 1000 {1000 * (size.imag / size.real):.0f}" '
+            f'role="img" aria-label="{escape(self.title)}" '
             f'style="display:block;width:100%" stroke-linecap="round" stroke-linejoin="round">{"".join(parts)}</svg>'
         )
 
@@ -186,4 +187,7 @@ def preview(shapes: Shapes) -> str:
         f'{portrait(shapes, i).svg()}<span class="mathjax_ignore">{escape(shapes.ids[i][:60])}</span></div>'
         for i in range(min(len(shapes), 8))
     )
-    return f'<div><code>{escape(repr(shapes))}</code><div style="display:flex;flex-wrap:wrap;gap:6px">{tiles}</div></div>'
+    return (
+        f"<div><code>{escape(repr(shapes))}</code>"
+        f'<div style="display:flex;flex-wrap:wrap;gap:6px">{tiles}</div></div>'
+    )

@@ -28,7 +28,7 @@ def _originals(z: np.ndarray, free_start: bool, tolerance: float) -> np.ndarray:
 
 def _swaps(z: np.ndarray, mean: np.ndarray, variances: np.ndarray) -> tuple[tuple[int, int], ...]:
     """The pairs of one shape's points that are out of place, and in place once exchanged."""
-    at, pairs = np.flatnonzero(~np.isnan(z)), []
+    at, pairs = np.flatnonzero(~np.isnan(z)), list[tuple[int, int]]()
     z, mean, variances = z[at], mean[at], variances[at]
     target = split_size(mean, None)[0]
     for _ in range(min(5, len(z) - 3)):

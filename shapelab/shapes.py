@@ -139,7 +139,7 @@ def specimen(source: Any, position: Any) -> str:
 
 def _to_array(points: Points, ids: np.ndarray | None) -> np.ndarray:
     if isinstance(points, np.ma.MaskedArray):
-        points = points.astype(np.result_type(points, float)).filled(np.nan)
+        points = np.where(np.ma.getmaskarray(points), np.nan, points.data)
     try:
         array = np.asarray(points)
         return array if array.dtype.kind in "iufc" else np.array(array.tolist(), dtype=float)

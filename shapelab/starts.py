@@ -49,17 +49,27 @@ def renumber(z: np.ndarray, shift: Any, reverse: Any = False) -> np.ndarray:
 
 @lru_cache(maxsize=8)
 def step_table(m: int) -> np.ndarray:
-    """Row 0 holds the frequencies. Row `level` moves a spectrum's start back by 2π / 2**level."""
-    k = frequencies(m)
+    """Multipliers that move a spectrum's start backwards.
+
+    Row 0 holds the frequencies instead. Row `level` moves by 2π / 2**level, and the last rows move to the
+    centres of the coarse intervals.
+    """
     levels = np.arange(max(COARSE, math.ceil(math.log2(m)) + 3) + 2)
-    table = np.exp(-2j * np.pi * k / 2.0 ** levels[:, None])
-    table[0] = k
+    moves = np.concatenate([0.5**levels, (np.arange(1 << COARSE) + 0.5) / (1 << COARSE)])
+    table = np.exp(-2j * np.pi * moves[:, None] * frequencies(m))
+    table[0] = frequencies(m)
     return table
 
 
 def workspace(m: int) -> np.ndarray:
     """Scratch memory for one thread's calls of `best_start`."""
-    return np.empty((len(step_table(m)) + 2, m), complex)
+    return np.empty((len(step_table(m)), m), complex)
+
+
+@inlined
+def _times_conjugate(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
+    for j in range(len(out)):
+        out[j] = a[j] * b[j].conjugate()
 
 
 @inlined
@@ -97,6 +107,11 @@ def _climb(c: np.ndarray, t: float, reach: float, rotate: bool, k: np.ndarray, m
     return height, t
 
 
+@inlined
+def _fit(f: complex, rotate: bool) -> float:
+    return math.sqrt(square(f)) if rotate else f.real
+
+
 @kernel
 def best_start(
     a: np.ndarray, b: np.ndarray, worst: float, rotate: bool, steps: np.ndarray, work: Any
@@ -107,34 +122,40 @@ def best_start(
     distance r from its peak the fit is at most curvature · r² / 2 lower, so an interval whose centre is lower
     than that cannot hold the peak. The others are halved, down to an eighth of a sample, and then climbed.
     """
-    m, finest = len(a), len(steps) - 2
-    product, moved, curvature = work[0], work[1], 0.0
-    for j in range(m):
-        product[j] = work[COARSE, j] = a[j].conjugate() * b[j]
-        curvature += math.sqrt(square(product[j])) * (steps[0, j].real - rotate) ** 2
+    coarse, product, moved = steps[-(1 << COARSE) :], work[0], work[1]
+    finest, curvature = len(steps) - len(coarse) - 2, 0.0
+    _times_conjugate(b, a, product)
+    for j in range(len(a)):  # |Re| + |Im| is at least the modulus, and needs no root
+        curvature += (abs(product[j].real) + abs(product[j].imag)) * (steps[0, j].real - rotate) ** 2
+    for j in range(len(a)):
+        work[2, j] = 1
     floor, best, place = 1 - worst / 2 - 1e-12, -np.inf, 0.0
-    # Two sweeps of the coarse starts: the first only raises the floor, so that the second splits few of them.
-    level, cell = COARSE, -(1 << COARSE)
-    while level > COARSE or cell < 1 << COARSE:
-        radius = math.pi / (1 << level)
-        f = inner(steps[level + 1], work[level])  # at the centre; work[level] is at the left end
-        fit = math.sqrt(square(f)) if rotate else f.real
-        floor = max(floor, fit - 1e-12)
-        promise = fit + curvature * radius**2 / 2
-        if cell >= 0 and promise >= floor and promise > best + 1e-16:
-            if level < finest:
-                for j in range(m):
-                    work[level + 1, j] = work[level, j]
+    for top in range(len(coarse) if worst >= 2 else 0):  # with no floor yet, the best coarse start gives one
+        floor = max(floor, _fit(inner(coarse[top], product), rotate) - 1e-12)
+    for top in range(len(coarse)):
+        level, cell, f = COARSE, top, inner(coarse[top], product)
+        while True:
+            radius, fit = math.pi / (1 << level), _fit(f, rotate)
+            floor, promise = max(floor, fit - 1e-12), fit + curvature * radius**2 / 2
+            hopeful = promise >= floor and promise > best + 1e-16
+            if hopeful and level < finest:  # work[level] is the product, moved to the centre of this interval
+                if level == COARSE:
+                    _times_conjugate(product, coarse[top], work[level])
+                for j in range(len(a)):
+                    work[level + 1, j] = work[level, j] * steps[level + 2, j]
                 level, cell = level + 1, 2 * cell
-                continue
-            height, t = _climb(product, (2 * cell + 1) * radius, 2 * radius, rotate, steps[0], moved)
-            if height > best:
-                best, place, floor = height, t, max(floor, height - 1e-12)
-        while level > COARSE and cell & 1:
-            level, cell = level - 1, cell >> 1
-        cell += 1
-        for j in range(m):
-            work[level, j] *= steps[level, j].conjugate()
+            else:
+                if hopeful:
+                    height, t = _climb(product, (2 * cell + 1) * radius, 2 * radius, rotate, steps[0], moved)
+                    if height > best:
+                        best, place, floor = height, t, max(floor, height - 1e-12)
+                while level > COARSE and cell & 1:
+                    level, cell = level - 1, cell >> 1
+                if level == COARSE:
+                    break
+                cell += 1
+                _times_conjugate(work[level - 1], steps[level + 1], work[level])
+            f = inner(work[2], work[level])
     if best < floor:
         return np.inf, 0.0
     _move(b, place, moved)

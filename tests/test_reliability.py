@@ -232,7 +232,10 @@ def test_an_install_with_nowhere_to_cache(tmp_path):
     shutil.copytree(PACKAGE, tmp_path / "shapelab", ignore=shutil.ignore_patterns("__pycache__"))
     blocked = tmp_path / "shapelab" / "__pycache__"
     blocked.touch()  # a file in the folder's place stops even the superuser
-    code = f"import sys; sys.path.insert(0, {str(tmp_path)!r}); import shapelab as sl; print(sl.centroid_size([1, 1j, -1, -1j]))"
+    code = (
+        f"import sys; sys.path.insert(0, {str(tmp_path)!r}); "
+        f"import shapelab as sl; print(sl.centroid_size([1, 1j, -1, -1j]))"
+    )
     assert run(code, HOME=str(blocked), XDG_CACHE_HOME=str(blocked), NUMBA_CACHE_DIR="") == "2.0"
 
 

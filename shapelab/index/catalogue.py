@@ -1,7 +1,7 @@
 """Complex rows under one kind of metric, and the two exact ways to search them."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -34,8 +34,9 @@ def some_of(rows: np.ndarray) -> np.ndarray:
     return rows if len(rows) <= most else rows[np.random.default_rng(0).integers(len(rows), size=most)]
 
 
-def scan_cost(n: int, m: int, queries: int) -> float:
+def scan_cost(rows: np.ndarray, queries: int) -> float:
     """Rough nanoseconds of one core for each query of a batch that is answered by `scan`."""
+    n, m = rows.shape
     return n * (1 + 0.07 * m) + (1e5 + 0.6 * n * m) / queries
 
 
@@ -50,7 +51,7 @@ def scan(
     """Compare queries (variants, n, m) with every row, by matrix products. `prepare` makes rows on the way."""
     (variants, n, m), found = queries.shape, Found.nothing(queries.shape[1], k)
     # Single precision only sifts. It is twice as fast, once enough queries share the conversion.
-    dtype = np.complex64 if n >= 16 and kind == PROCRUSTES else np.complex128
+    dtype: Any = np.complex64 if n >= 16 and kind == PROCRUSTES else np.complex128
     slack = float((2 * m + 8) * np.finfo(dtype).eps)
     height, left = min(n, 512), queries.conj().astype(dtype)
     width = max(min(2**20 // height, 2**24 // m if prepare is None and n < 16 else 2**19 // m), 1)
@@ -67,6 +68,28 @@ def scan(
     return found
 
 
+def rank(table: Callable[[slice], np.ndarray], n: int, size: int, k: int, n_jobs: int | None) -> Found:
+    """The k least of whole tables of squared distances (variants, queries, size), a block of queries at a time."""
+    found, height = Found.nothing(n, k), max(2**21 // size, 1)
+    for start in range(0, n, height):
+        squared, block = (
+            table(slice(start, start + height)),
+            Found(*(a[start : start + height] for a in found)),
+        )
+
+        def choose(s: slice, squared: np.ndarray = squared, block: Found = block) -> None:
+            least = squared[0, s] if len(squared) == 1 else np.minimum(*squared[:, s])
+            at = np.argpartition(least, k - 1)[:, :k]
+            values = np.take_along_axis(least, at, axis=1)
+            at = np.take_along_axis(at, np.argsort(values), axis=1)
+            block.values[s], block.tags[s], block.counts[s, 2] = np.sort(values), 2 * at, len(squared) * size
+            if len(squared) == 2:
+                block.tags[s] += np.take_along_axis(squared[1, s] < squared[0, s], at, axis=1)
+
+        in_pieces(choose, len(block.tags), 2**16 // size, n_jobs)
+    return found
+
+
 class Catalogue:
     """Rows, with a tree of vectors whose distances never exceed the exact ones."""
 
@@ -74,7 +97,7 @@ class Catalogue:
         self.kind, self.rows = kind, rows
         sample = some_of(rows)
         self.mean = leading_shape(sample, unique=False) if kind == PROCRUSTES else rows[0]
-        self.frame = kdtree.frame(self._vectors(sample), pca)
+        self.frame = kdtree.frame(self._vectors(sample), pca and len(rows) > leaf_size)
         codes = kdtree.empty_codes(self.frame, len(rows))
 
         def encode(s: slice) -> None:
@@ -100,7 +123,7 @@ class Catalogue:
         cyclic = (starts.step_table(m), starts.workspace(m)) if self.kind == FREE_START else UNUSED
         cold = budget < np.inf and len(self.tiles) > 2
         tiles = self.tiles if cold and n >= 32 else self.root
-        job = (
+        job: tuple = (
             self.kind,
             self.rows,
             frame.scale,
@@ -116,8 +139,8 @@ class Catalogue:
         self, queries: Callable[[slice], np.ndarray], n: int, k: int, insist: bool, n_jobs: int | None
     ) -> Found:
         """Answer n queries through the tree, leaving them to a scan if the tree proves slower."""
-        found, left = Found.nothing(n, k), []
-        budget = np.inf if insist or self.kind == FREE_START else scan_cost(*self.rows.shape, n)
+        found, left = Found.nothing(n, k), list[int]()
+        budget = np.inf if insist or self.kind == FREE_START else scan_cost(self.rows, n)
 
         def work(s: slice) -> None:
             if left or not self.walk(queries(s), found, s, budget):
@@ -132,7 +155,7 @@ class Catalogue:
         in_pieces(work, n, max(-(-n // pieces), min(most, 2**22 // self.rows.size, 32)), n_jobs)
         if left:
             for whole, part in zip(
-                found, scan(self.kind, self.rows, queries(slice(0, n))[:, left], k, n_jobs)
+                found, scan(self.kind, self.rows, queries(slice(0, n))[:, np.array(left)], k, n_jobs)
             ):
                 whole[left] = part
         return found

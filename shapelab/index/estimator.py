@@ -10,11 +10,11 @@ from sklearn.exceptions import NotFittedError
 from .. import options, starts
 from ..compiled import threads
 from ..kdtree import BLOCK
-from ..kendall import METRICS, from_squared_chord, leading_shape, mirrored, pairwise_distances
+from ..kendall import METRICS, chord_table, from_squared_chord, leading_shape, mirrored
 from ..outline import common_reference, match_starts, matched_preshapes
 from ..preshapes import embed, split_size
 from ..shapes import Points, Shapes, as_complex, as_sample, has_free_start
-from .catalogue import Catalogue, Found, scan, scan_cost, some_of
+from .catalogue import Catalogue, Found, rank, scan, scan_cost, some_of
 from .hits import Hits
 from .search import EUCLIDEAN, FREE_START, PROCRUSTES
 
@@ -83,9 +83,8 @@ class ShapeIndex(BaseEstimator):
 
         self.free_start_ = has_free_start(points) if self.free_start is None else bool(self.free_start)
         self._embedding, self._weights, self._build, self._preshapes = embedding, weights, build, z
-        self._ids, self._meta = (
-            (points.ids.copy(), points.meta.copy()) if isinstance(points, Shapes) else (None, None)
-        )
+        self._ids: Any = points.ids.copy() if isinstance(points, Shapes) else None
+        self._meta: Any = points.meta.copy() if isinstance(points, Shapes) else None
         self._catalogues: dict[bool, Catalogue] = {}
         if embedding or weights is not None:
             if self.free_start_:
@@ -96,7 +95,7 @@ class ShapeIndex(BaseEstimator):
         catalogue = self._catalogue(self.free_start_)
         self.n_leaves_ = len(catalogue.tree.boxes)
         self.n_nodes_ = 2 * self.n_leaves_ - 1
-        probes, budget = catalogue.rows[None, :: -(-len(z) // 4)].copy(), scan_cost(*z.shape, 1)
+        probes, budget = catalogue.rows[None, :: -(-len(z) // 4)].copy(), scan_cost(z, 1)
         found = Found.nothing(probes.shape[1], min(10, len(z)))
         self._prunes = self.free_start_ or catalogue.walk(probes, found, slice(None), budget)
         return self
@@ -139,7 +138,15 @@ class ShapeIndex(BaseEstimator):
         options.require_memory(len(raw) * k * (48 + 100 * m * free), f"{len(raw):,} queries with k={k}")
 
         if weights is not None and free and not self._embedding:
-            found = self._match_each(split_size(raw, points)[0], k, weights)
+            asked = split_size(raw, points)[0]
+            stored = [self._preshapes, self._preshapes.conj()] if self.reflect else [self._preshapes]
+            found = rank(
+                lambda s: np.array([chord_table(asked[s], z, True, weights) for z in stored]),
+                len(raw),
+                size,
+                k,
+                self.n_jobs,
+            )
         else:
             found = self._search(raw, points, k, weights, free)
         indices, reflected = found.tags >> 1, (found.tags & 1).astype(bool)
@@ -150,15 +157,12 @@ class ShapeIndex(BaseEstimator):
             shifts, reverse, _ = match_starts(z, np.repeat(split_size(raw, points)[0], k, axis=0), np.inf)
         distances = from_squared_chord(found.values, "partial" if self._embedding else self.metric)
         batch = given.shape[:-1]
-        return Hits(
-            *(column.reshape(*batch, k) for column in (distances, indices, reflected, shifts, reverse)),
-            *(column.reshape(batch)[()] for column in found.counts.T),
-            self.n_nodes_,
-            self.n_leaves_,
-            points.ids if isinstance(points, Shapes) else None,
-            self._ids,
-            self._meta,
-        )
+        fields: list[Any] = [
+            column.reshape(*batch, k) for column in (distances, indices, reflected, shifts, reverse)
+        ]
+        fields += [*(column.reshape(batch)[()] for column in found.counts.T), self.n_nodes_, self.n_leaves_]
+        fields += [points.ids if isinstance(points, Shapes) else None, self._ids, self._meta]
+        return Hits(*fields)
 
     def _search(
         self, raw: np.ndarray, source: Points, k: int, weights: np.ndarray | None, free: bool
@@ -187,23 +191,20 @@ class ShapeIndex(BaseEstimator):
                 self.n_jobs,
                 lambda s: self._rows(z[s], weights, self._ids, s.start),
             )
+        size = len(catalogue.rows)
+        if (
+            catalogue.kind == PROCRUSTES and self.algorithm != "tree" and k > max(size // 20, 100)
+        ):  # too many for heaps
+            asked = queries(everything)
+            return rank(
+                lambda s: chord_table(asked[:, s].reshape(-1, raw.shape[1]), catalogue.rows, False).reshape(
+                    len(asked), -1, size
+                ),
+                len(raw),
+                size,
+                k,
+                self.n_jobs,
+            )
         if not cyclic and (self.algorithm == "scan" or (self.algorithm == "auto" and not self._prunes)):
             return scan(catalogue.kind, catalogue.rows, queries(everything), k, self.n_jobs)
         return catalogue.search(queries, len(raw), k, self.algorithm == "tree", self.n_jobs)
-
-    def _match_each(self, z: np.ndarray, k: int, weights: np.ndarray) -> Found:
-        """Weights on the points of free-start queries: every outline is matched to each query."""
-        found, stored = Found.nothing(len(z), k), self._preshapes
-        variants = [stored, stored.conj()] if self.reflect else [stored]
-        for q, one in enumerate(z):
-            squared = (
-                np.array([pairwise_distances(one, v, "partial", weights, free_start=True) for v in variants])
-                ** 2
-            )
-            nearest = np.argsort(squared.min(axis=0), kind="stable")[:k]
-            found.values[q], found.tags[q] = (
-                squared.min(axis=0)[nearest],
-                2 * nearest + squared.argmin(axis=0)[nearest],
-            )
-        found.counts[:, 2] = len(variants) * len(stored)
-        return found

@@ -84,7 +84,7 @@ def is_counter(cells: list[str]) -> bool:
     return len(steps) >= 2 and all(steps)
 
 
-def by_values(table: list[list[str]], named: bool, reserved: set[int]) -> list[int]:
+def by_values(table: list[list[str]], named: bool, reserved: set) -> list[int]:
     """The coordinates of a table, given as columns, whose header says nothing or is absent."""
     found = [j for j, cells in enumerate(table) if j not in reserved and is_numeric(cells)]
     if len(found) in (3, 4):  # a long table, with an id or a point number first

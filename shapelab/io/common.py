@@ -1,9 +1,10 @@
 """What the parsers share: the record that they return, the limits, text and numbers."""
 
+import math
 import re
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,9 @@ MOST_CELLS = 20_000_000  # of a worksheet
 
 BLANKS = {"", "na", "n/a", "nan", "null", "none", "#n/a", "<na>", "?", ".", "-"}
 NUMBER = re.compile(r"[-+−]?(?:\d[\d.,]*+|[.,]\d++)(?:[eE][-+−]?\d++)?")
+
+
+Block = tuple[int, int, int, str]  # its start and end in a text, the points that it declares, and its name
 
 
 class NoCoordinates(ValueError):
@@ -37,6 +41,11 @@ class Record:
     labels: Sequence[str] = ()  # the names of the points, where the file gives them
     line: int | None = None
     source: str = ""  # the file and line, for messages
+
+    @property
+    def blank(self) -> bool:
+        """Whether it has no coordinate at all."""
+        return not self.points.size or (math.isnan(self.points.item(0)) and bool(np.isnan(self.points).all()))
 
 
 def three_d(what: str) -> ValueError:
@@ -132,6 +141,18 @@ def parse_rows(text: str, start: int, end: int, count: int, what: str, decimal: 
             f"line {line_at(text, start)}: {what} declares {count} points, but {len(found)} rows follow"
         )
     return parse_numbers(cells, lambda i: rows()[i // 2][0], decimal).reshape(-1, 2)
+
+
+def parse_blocks(text: str, blocks: list[Block], decimal: str | None) -> np.ndarray:
+    """`parse_rows` of many blocks, end to end. Plain ones are read in one call, and the rest block by block."""
+    bodies = [text[start:end].strip() for start, end, _, _ in blocks]
+    counts = [count for _, _, count, _ in blocks]
+    if decimal != "," and any(counts) and [body.count("\n") + bool(body) for body in bodies] == counts:
+        with suppress(ValueError):
+            points = np.loadtxt((row for body in bodies for row in body.split("\n")), comments=None, ndmin=2)
+            if points.shape == (sum(counts), 2) and np.isfinite(points).all():
+                return points
+    return np.concatenate([parse_rows(text, *block, decimal) for block in blocks])
 
 
 def natural(name: Any) -> list[Any]:

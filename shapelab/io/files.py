@@ -94,7 +94,7 @@ def records_in(
     """Every specimen in a file, or in a folder and its subfolders, each with an id and its `source`."""
     if not path.exists():
         raise FileNotFoundError(f"there is no file or folder {str(path)!r}")
-    folder, records, failures, passed = path.is_dir(), [], [], []
+    folder, records, failures, passed = path.is_dir(), list[Record](), list[str](), list[str]()
     if not masks and not folder and path.suffix.lower() in IMAGES:
         raise ValueError(f"{path}: an image has no landmarks; read a mask with read_outlines")
     for file in _listing(path, masks) if folder else [path]:

@@ -33,9 +33,9 @@ def parse_nts(text: str, decimal: str | None) -> list[Record]:
         raise ValueError(
             f"line {first}: the NTS header promises {above + rows * width} labels and numbers, but {len(cells)} follow"
         )
-    places = above + np.arange(rows * width).reshape(rows, width)
-    labels = {"l": range(rows), "b": places[:, 0], "e": places[:, -1]}.get(style)
-    places = places[:, style == "b" :][:, :columns].ravel()
+    grid = above + np.arange(rows * width).reshape(rows, width)
+    labels = {"l": np.arange(rows), "b": grid[:, 0], "e": grid[:, -1]}.get(style)
+    places = grid[:, style == "b" :][:, :columns].ravel()
     values = parse_numbers([cells[i] for i in places], lambda i: numbers[places[i]], decimal)
     if header[5] == "1" and header[6]:
         values[values == parse_numbers([header[6]], lambda _: first, decimal)[0]] = np.nan

@@ -24,7 +24,7 @@ def _read(
     options.choice("decimal", settings.decimal, (None, ".", ","))
     options.choice("layout", settings.layout, (None, "xy", "xxyy"))
     records = records_in(Path(path).expanduser(), masks, encoding, sheet, settings)
-    blank = [not np.isfinite(record.points).any() for record in records]
+    blank = [record.blank for record in records]
     if all(blank):
         raise ValueError(f"{path}: no specimen has any coordinates")
     if any(blank):
@@ -97,7 +97,7 @@ def read_landmarks(path: str | PathLike[str], **settings: Any) -> Shapes:
     """
     records = _read(path, False, **settings)
     _match_labels(records)
-    done = [i for i, record in enumerate(records) if np.isfinite(record.points).any()]
+    done = [i for i, record in enumerate(records) if not record.blank]
     m = Counter(len(records[i].points) for i in done).most_common(1)[0][0]
     if odd := [records[i] for i in done if len(records[i].points) != m]:
         raise ValueError(
@@ -139,7 +139,7 @@ def read_outlines(path: str | PathLike[str], n_points: int = 128, **settings: An
     records, failures = _read(path, True, **settings), []
     options.require_memory(128 * len(records) * n_points, f"{path}: these outlines")
     points = np.full((len(records), n_points, 2), np.nan)
-    done = [i for i, record in enumerate(records) if np.isfinite(record.points).any()]
+    done = [i for i, record in enumerate(records) if not record.blank]
     for i in done:
         try:
             points[i] = _even(records[i], n_points)

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass
-from itertools import accumulate, groupby
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -118,6 +118,11 @@ def _wide(
     ]
 
 
+def _filled_down(cells: list[str]) -> list[str]:
+    above = ""
+    return [above := cell or above for cell in cells]
+
+
 def _long(
     points: np.ndarray,
     table: list[list[str]],
@@ -127,7 +132,7 @@ def _long(
     lines: list[int],
 ) -> list[Record]:
     n, label = len(points), next(iter(_named(POINT_NAMES, names, [j for j in others if j != key])), None)
-    filled = {j: list(accumulate(table[j], lambda above, cell: cell or above)) for j in others if j != label}
+    filled = {j: _filled_down(table[j]) for j in others if j != label}
     if key is None:
         runs = sorted((j for j in filled if in_runs(filled[j])), key=lambda j: -len(set(filled[j])))
         named = [j for j in _named(ID_NAMES, names, list(filled)) if len(set(filled[j])) < n]
@@ -160,7 +165,8 @@ def _long(
         if len(set(labels)) < len(labels):
             at = next(i for k, i in enumerate(rows) if labels[k] in labels[:k])
             raise ValueError(
-                f"line {lines[at]}: point {table[label or 0][at]!r} comes twice in specimen {ids[at]!r}; if another column holds the ids, name it with id_column="
+                f"line {lines[at]}: point {table[label or 0][at]!r} comes twice in specimen {ids[at]!r}; "
+                "if another column holds the ids, name it with id_column="
             )
         records.append(
             Record(

@@ -7,15 +7,17 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 
 from ..shapes import Points, Shapes
-from .common import NUMBER, Record, line_at, parse_numbers, parse_rows, three_d
+from .common import NUMBER, Block, Record, line_at, parse_blocks, parse_numbers, three_d
 
-KEY = re.compile(r"^[^\S\n]*+([A-Za-z]\w*+)[^\S\n]*+=(.*)", re.MULTILINE)
+KEY = re.compile(r"\n[^\S\n]*+([A-Za-z]\w*+)[^\S\n]*+=(.*)")
 COUNTS = {"lm", "points", "curves", "outlines"}
+Key = tuple[str, str, int, int]  # its name, its value, and the extent of the text below it
 
 
-def _records(text: str) -> list[list[tuple[str, str, int, int]]]:
-    """For each record, its keys with their values and the extent of the text below them."""
-    keys, records = list(KEY.finditer(text)), []
+def _records(text: str) -> list[list[Key]]:
+    """The keys of each record."""
+    # The pattern starts at a line end, which is fast to find; with one put in front, positions are 1 too high.
+    keys, records = list(KEY.finditer("\n" + text)), list[list[Key]]()
     for key, end in zip(keys, [key.start() for key in keys[1:]] + [len(text)]):
         name = key[1].lower()
         if name == "lm3":
@@ -23,7 +25,7 @@ def _records(text: str) -> list[list[tuple[str, str, int, int]]]:
         if name == "lm":
             records.append([])
         if records:
-            records[-1].append((name, key[2].strip(), key.end(), end))
+            records[-1].append((name, key[2].strip(), key.end() - 1, end))
         elif name in COUNTS | {"id", "image", "scale"}:
             raise ValueError(f"line {line_at(text, key.start())}: {key[1]}= comes before the first LM=")
     if not records:
@@ -34,19 +36,19 @@ def _records(text: str) -> list[list[tuple[str, str, int, int]]]:
     return records
 
 
-def _record(text: str, keys: list[tuple[str, str, int, int]], decimal: str | None) -> Record:
-    blocks, meta, declared = [], {}, 0
+def _record(text: str, keys: list[Key], decimal: str | None, blocks: list[Block]) -> Record:
+    """A record whose points are still to be read: where they lie is added to `blocks`."""
+    sizes, meta, declared = [], {}, 0
     for name, value, start, end in keys:
         if name in COUNTS:
             count, *rest = value.split(maxsplit=1) or [""]
-            if not re.fullmatch(r"[0-9]{1,12}", count):
+            if not (count.isdecimal() and len(count) <= 12):
                 raise ValueError(
                     f"line {line_at(text, start)}: {name.upper()}= needs a count; got {value[:40]!r}"
                 )
             if name in ("lm", "points"):
-                blocks.append(
-                    parse_rows(text, start, end, int(count), f"the TPS block {name.upper()}={count}", decimal)
-                )
+                sizes.append(int(count))
+                blocks.append((start, end, sizes[-1], f"the TPS block {name.upper()}={count}"))
                 meta.update({"name": rest[0]} if rest else {})
                 continue
             declared += int(count)
@@ -61,40 +63,39 @@ def _record(text: str, keys: list[tuple[str, str, int, int]], decimal: str | Non
             raise ValueError(
                 f"line {line}: {stray.splitlines()[0][:40]!r} follows {name.upper()}=, outside any block"
             )
-    if declared and declared != len(blocks) - 1:
+    if declared and declared != len(sizes) - 1:
         raise ValueError(
-            f"line {line_at(text, keys[0][2])}: {declared} curves are declared, but {len(blocks) - 1} follow"
+            f"line {line_at(text, keys[0][2])}: {declared} curves are declared, but {len(sizes) - 1} follow"
         )
     scale = None
     if "scale" in meta:
         at = next(start for name, _, start, _ in keys if name == "scale")
         scale = parse_numbers([meta.pop("scale")], lambda _: line_at(text, at), decimal)[0]
     name = meta.pop("id", "") or meta.pop("name", "") or PureWindowsPath(meta.get("image", "")).stem
-    points = np.concatenate(blocks) if len(blocks) > 1 else blocks[0]
-    return Record(name or None, points, meta, scale, [len(block) for block in blocks[1:]])
+    return Record(name or None, np.empty(0), meta, scale, sizes)
 
 
 def parse_tps(text: str, decimal: str | None) -> list[Record]:
     """The records of a TPS file: landmarks first, then the points of any curves."""
-    records, line, position = [], 1, 0
+    records, blocks, line, position = [], list[Block](), 1, 0
     for keys in _records(text):
-        records.append(_record(text, keys, decimal))
+        records.append(_record(text, keys, decimal, blocks))
         line, position = line + text.count("\n", position, keys[0][2]), keys[0][2]
         records[-1].line = line
-    points = np.concatenate([record.points for record in records])
-    if _marks_missing(points).any():
-        for record in records:
-            record.points[(record.points == -1).all(axis=1)] = np.nan
+    points, start = parse_blocks(text, blocks, decimal), 0
+    points[_marks_missing(points)] = np.nan
     for record in records:
-        if not record.points.any():
+        end = start + sum(record.curves)
+        record.points, record.curves, start = points[start:end], record.curves[1:], end
+        if not np.count_nonzero(record.points):
             record.points[:] = np.nan
     return records
 
 
 def _marks_missing(points: np.ndarray) -> np.ndarray:
     """Which points are −1 −1, in a file with no other negative coordinate."""
-    marked = (points == -1).all(axis=-1)
-    return marked & ~(points[~marked] < 0).any()
+    marked = (points[..., 0] == -1) & (points[..., 1] == -1)
+    return marked & (np.count_nonzero(points < 0) == 2 * np.count_nonzero(marked))
 
 
 def write_tps(shapes: Points, path: str | PathLike[str]) -> None:

@@ -1,19 +1,43 @@
 """The way from shapes to coefficients and back: alignment to one mean, then one wavelet-packet basis."""
 
+import math
 from typing import Any
 
 import numpy as np
 
 from .. import options, packets
+from ..compiled import kernel
 from ..kendall import leading_shape
 from ..outline import Matching, common_reference, match_starts, matched_preshapes
-from ..preshapes import phase, split_size, turned_onto
-from ..shapes import Points, as_sample, has_free_start
+from ..preshapes import inner, phase, split_size, square
+from ..shapes import Points, as_points, as_sample, has_free_start
+from .covariance import DENSE, Gaussian, apply, compressed
 
 
-def signals(z: np.ndarray) -> np.ndarray:
-    """Complex (n, m) as the x and y signals, (n, 2, m)."""
-    return np.stack([z.real, z.imag], axis=1)
+@kernel
+def _deviations(z: np.ndarray, mean: np.ndarray, turn: complex, tangent: bool, out: np.ndarray) -> None:
+    for i in range(len(z)):
+        row, target, fit = z[i], out[i], inner(z[i], mean)
+        cosine = math.sqrt(square(fit))
+        own, other = turn * (fit * (1 / cosine) if cosine else 1 + 0j), turn * (cosine if tangent else 1.0)
+        for j in range(len(mean)):
+            target[j] = own * row[j] - other * mean[j]
+
+
+@kernel
+def _from_tangent(deviations: np.ndarray, mean: np.ndarray, turn: complex, out: np.ndarray) -> None:
+    """v becomes √(1 − ‖v‖²) μ + v."""
+    for i in range(len(out)):
+        row, v, centre = deviations[i], out[i], 0j
+        for c in row:
+            centre += c
+        centre, along = centre * (1 / len(row)), turn * inner(mean, row)
+        for j in range(len(row)):
+            v[j] = turn * (row[j] - centre) - along * mean[j]
+        squares = inner(v, v).real
+        height, scale = math.sqrt(max(1 - squares, 0.0)), 1 / math.sqrt(max(squares, 1.0))
+        for j in range(len(row)):
+            v[j] = height * mean[j] + scale * v[j]
 
 
 class Chart:
@@ -48,32 +72,38 @@ class Chart:
 
     def deviations(self, z: np.ndarray) -> np.ndarray:
         """How pre-shapes differ from the mean, as complex (n, m) in the chart's axes."""
-        aligned = turned_onto(z, self.mean)
-        aligned -= np.outer(aligned @ self.mean.conj(), self.mean) if self.tangent else self.mean
-        return aligned / self.turn
+        out = np.empty(z.shape, complex)
+        _deviations(np.ascontiguousarray(z), self.mean, self.turn.conjugate(), self.tangent, out)
+        return out
 
-    def shapes(self, deviations: np.ndarray) -> np.ndarray:
-        """The inverse of `deviations`. In tangent coordinates, what is not tangent is dropped."""
-        v = deviations * self.turn
+    def shapes(self, deviations: np.ndarray, unit: bool = False) -> np.ndarray:
+        """The inverse of `deviations`. What is not tangent is dropped or, with `unit`, normalised away."""
         if not self.tangent:
-            return v + self.mean
-        v -= v.mean(axis=1, keepdims=True) + np.outer(v @ self.mean.conj(), self.mean)
-        squares = np.vecdot(v, v).real[:, None]
-        return np.sqrt(np.maximum(1 - squares, 0)) * self.mean + v / np.sqrt(np.maximum(squares, 1))
+            z = deviations * self.turn + self.mean
+            return split_size(z, None)[0] if unit else z
+        _from_tangent(deviations, self.mean, self.turn, out := np.empty(deviations.shape, complex))
+        return out
 
     def shares(self, deviations: np.ndarray) -> dict[packets.Node, np.ndarray]:
         """Each packet coefficient's share of the energy in x and in y."""
-        return packets.energy_shares(packets.table(signals(deviations), self.wavelet, self.levels))
+        root = np.ascontiguousarray(compressed(deviations.view(float)))
+        return packets.energy_shares(
+            packets.table(as_points(root.view(complex)).mT, self.wavelet, self.levels)
+        )
 
     def coefficients(self, deviations: np.ndarray) -> np.ndarray:
         """Deviations in the basis: real (n, 2m), with x and y of each coefficient side by side."""
-        c = packets.analyse(signals(deviations), self.nodes, self.wavelet)
-        return c.mT.reshape(len(c), 2 * len(self.mean))
+        return self._each_axis(packets.analyse, np.ascontiguousarray(deviations).view(float))
 
     def from_coefficients(self, coefficients: np.ndarray) -> np.ndarray:
         """The inverse of `coefficients`."""
-        xy = packets.synthesise(coefficients.reshape(len(coefficients), -1, 2).mT, self.nodes, self.wavelet)
-        return xy[:, 0] + 1j * xy[:, 1]
+        return self._each_axis(packets.synthesise, coefficients).view(complex)
+
+    def _each_axis(self, transform: Any, rows: np.ndarray) -> np.ndarray:
+        def linear(x: np.ndarray) -> np.ndarray:
+            return transform(x.reshape(len(x), -1, 2).mT, self.nodes, self.wavelet).mT.reshape(x.shape)
+
+        return rows if self.nodes == [packets.ROOT] else np.ascontiguousarray(apply(linear, rows))
 
     def spans(self) -> list[slice]:
         """Where each node's coefficients lie."""
@@ -83,3 +113,17 @@ class Chart:
         """Orthonormal coefficients of the four directions that change only position, size and rotation."""
         shift, grow = np.full(len(self.mean), len(self.mean) ** -0.5), self.mean / self.turn
         return self.coefficients(np.array([shift, 1j * shift, grow, 1j * grow]))
+
+
+class Standardiser:
+    """The linear map from a chart's deviations to vectors whose inner products are a Gaussian's Mahalanobis ones."""
+
+    def __init__(self, chart: Chart, gaussian: Gaussian) -> None:
+        self._chart, self._gaussian, self._matrix = chart, gaussian, None
+        if (p := 2 * len(chart.mean)) <= DENSE:
+            self._matrix = np.transpose(np.linalg.qr(self(np.eye(p).view(complex)).T, mode="r"))
+
+    def __call__(self, deviations: np.ndarray) -> np.ndarray:
+        if self._matrix is None:
+            return self._gaussian.standardise(self._chart.coefficients(deviations))
+        return np.ascontiguousarray(deviations).view(float) @ self._matrix

@@ -3,6 +3,7 @@
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from scipy.special import gammaln, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
@@ -10,16 +11,18 @@ from sklearn.utils.validation import check_is_fitted
 
 from .. import options, packets
 from ..shapes import Points, as_complex, as_points, specimen
-from .chart import Chart
-from .covariance import blended, compressed, contrasts, principal_axes
+from .chart import Chart, Standardiser
+from .covariance import MIXTURES, Blend, blended, compressed, principal_axes
 from .density import choose_basis, require_variation
 
 
 class ShapeClassifier(ClassifierMixin, BaseEstimator):
     """Assigns shapes to the class under whose density they are most probable.
 
-    The pooled covariance is the blend of `ShapeModel`. In d = 2m − 4 dimensions it counts as 3d specimens, to
-    which a class adds its own, so a class of one is allowed. Its density is the predictive Student's t.
+    The pooled covariance is a blend like that of `ShapeModel`, in which the sample covariance weighs more as the
+    sample grows. (Weights chosen by likelihood shrink less, and classify worse.) In d = 2m − 4 dimensions it
+    counts as 3d specimens, to which a class adds its own, so a class of one is allowed. A class's density is the
+    predictive Student's t.
 
     Args:
         cost: as in `ShapeModel`, on the variation within classes; or "discriminant", which chooses the basis
@@ -41,7 +44,6 @@ class ShapeClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, points: Points, y: Any) -> Self:
         """Fit to shapes and their classes."""
-        import pandas as pd
 
         chart = Chart(points, True, self.wavelet, self.levels)
         deviations, y = chart.deviations(chart.numbered(points)[0]), np.asarray(y)
@@ -55,12 +57,16 @@ class ShapeClassifier(ClassifierMixin, BaseEstimator):
             check_classification_targets(y)
         self.classes_, labels, sizes = np.unique(y, return_inverse=True, return_counts=True)
         groups = [deviations[labels == c] for c in range(len(sizes))]
-        within = [contrasts(group) for group in groups]
-        rows = np.concatenate(within)
-        if (
-            not np.abs(rows).max(initial=0) > 1e-13
+        centres = np.array([group.mean(axis=0) for group in groups])
+        within = [
+            compressed((group - centre).view(float)).copy().view(complex)
+            for group, centre in zip(groups, centres)
+        ]
+        rows, freedom = np.concatenate(within), len(y) - len(sizes)
+        if np.vdot(rows, rows).real <= 1e-26 * len(
+            y
         ):  # no class varies, so the scale must come from between them
-            rows = contrasts(deviations)
+            rows, freedom = deviations - deviations.mean(axis=0), len(y) - 1
         require_variation(rows)
         if self.cost == "discriminant" and self.basis == "best":
             shares = [chart.shares(group - deviations.mean(axis=0)) for group in groups]
@@ -68,36 +74,33 @@ class ShapeClassifier(ClassifierMixin, BaseEstimator):
             chart.nodes = packets.best_basis(stacked, packets.discriminant).nodes
         else:
             choose_basis(chart, rows, self.basis, "entropy" if self.cost == "discriminant" else self.cost)
-        self._chart, self._pooled = (
-            chart,
-            blended(chart.coefficients(rows), chart.spans(), chart.similarities())[0],
+        blend = Blend(MIXTURES[0], 0.4, freedom / (2 * len(chart.mean)))
+        self._pooled = blended(
+            chart.coefficients(rows) / np.sqrt(freedom), chart.spans(), chart.similarities(), blend
         )
+        self._chart, self._standardise = chart, Standardiser(chart, self._pooled)
+        self._centres, self._sizes, self._strength = (
+            self._standardise(centres),
+            sizes,
+            3 * self._pooled.dimension,
+        )
+        self._own = [principal_axes(self._standardise(root) / np.sqrt(self._strength)) for root in within]
         self.mean_, self.nodes_, self.priors_ = (
             as_points(chart.mean).copy(),
             list(chart.nodes),
             sizes / len(y),
         )
-        self._centres = self._standardise(np.array([group.mean(axis=0) for group in groups]))
-        self._own, self._sizes, self._strength = [], sizes, 3 * self._pooled.dimension
-        for own in within:
-            root = (
-                self._standardise(compressed(own.view(float)).copy().view(complex))
-                if len(own)
-                else 0 * self._centres[:1]
-            )
-            self._own.append(principal_axes(root / np.sqrt(self._strength)))
         return self
-
-    def _standardise(self, deviations: np.ndarray) -> np.ndarray:
-        return self._pooled.standardise(self._chart.coefficients(deviations))
 
     def predict_proba(self, points: Points) -> np.ndarray:
         """The probability of each of `classes_`, (n, classes)."""
         check_is_fitted(self)
         z = self._chart.numbered(points)[0]
-        options.require_memory(16 * z.nbytes, "these predictions")
-        u = self._standardise(self._chart.deviations(z))
-        squares = np.vecdot(u, u)[:, None] - 2 * u @ self._centres.T + np.vecdot(self._centres, self._centres)
+        options.require_memory(32 * len(z) * len(self.classes_), "these probabilities")
+        blocks = np.array_split(z, -(-z.size // 2**16))
+        squares = np.concatenate(
+            [self._squares(self._standardise(self._chart.deviations(b))) for b in blocks], axis=1
+        )
         d, freedom, scale = (
             self._pooled.dimension,
             self._strength + self._sizes,
@@ -106,12 +109,19 @@ class ShapeClassifier(ClassifierMixin, BaseEstimator):
         logs = (
             np.log(self.priors_) + gammaln((freedom + d) / 2) - gammaln(freedom / 2) - d / 2 * np.log(scale)
         )
-        # In these coordinates a class's scatter is proportional to I + axes · values · axesᵀ.
+        logs -= [np.log1p(values).sum() / 2 for values, _ in self._own]
+        logs = logs[:, None] - (freedom[:, None] + d) / 2 * np.log1p(np.maximum(squares, 0) / scale[:, None])
+        return softmax(logs, axis=0).T.reshape(*as_complex(points, values=False).shape[:-1], -1)
+
+    def _squares(self, u: np.ndarray) -> np.ndarray:
+        """Mahalanobis's, (classes, n). Standardised, a class's scatter is I + axes · values · axesᵀ."""
+        squares = np.vecdot(u, u) - 2 * self._centres @ u.T + np.vecdot(self._centres, self._centres)[:, None]
         for c, (values, axes) in enumerate(self._own):
-            squares[:, c] -= (u @ axes - self._centres[c] @ axes) ** 2 @ (values / (1 + values))
-            logs[c] -= np.log1p(values).sum() / 2
-        probabilities = softmax(logs - (freedom + d) / 2 * np.log1p(np.maximum(squares, 0) / scale), axis=1)
-        return probabilities.reshape(*as_complex(points, values=False).shape[:-1], -1)
+            damped = axes * np.sqrt(values / (1 + values))
+            along = u @ damped
+            along -= self._centres[c] @ damped
+            squares[c] -= np.vecdot(along, along)
+        return squares
 
     def predict(self, points: Points) -> Any:
         """The most probable class of each shape."""

@@ -8,7 +8,7 @@ where B keeps the blocks of S within nodes, and Λ has a 2 × 2 block for each c
 block of S, its neighbours', and its node's mean variance. Arrays may have a leading axis of folds.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +17,8 @@ from ..preshapes import phase
 
 #: The mixtures that Λ may be: (own, neighbours, node).
 MIXTURES = ((0.3, 0.5, 0.2), (0.1, 0.2, 0.7), (0.65, 0.33, 0.02))
-BETAS = (0.0, 0.1, 0.4, 1.5, 8.0, 100.0)
+BETAS = [0.0, 0.1, 0.4, 1.5, 8.0, 100.0]
+DENSE = 256  # up to this dimension, a dense matrix is faster than the structure
 ALPHAS = np.concatenate([[0], np.geomspace(0.02, 1e4, 20)])
 
 
@@ -39,6 +40,12 @@ def compressed(root: np.ndarray) -> np.ndarray:
     return np.sqrt(values * (values > 1e-15 * values[..., -1:]))[..., None] * vectors.mT
 
 
+def apply(linear: Callable[[np.ndarray], np.ndarray], rows: np.ndarray) -> np.ndarray:
+    """A linear map of rows. For many short rows, it is faster to find its matrix first."""
+    p = rows.shape[1]
+    return rows @ linear(np.eye(p)) if p <= DENSE and len(rows) > 2 * p else linear(rows)
+
+
 def stretch(y: np.ndarray, axes: np.ndarray, factors: np.ndarray) -> np.ndarray:
     """Vectors scaled by `factors` along orthonormal `axes`."""
     return y + (y @ axes * (factors - 1)) @ axes.T
@@ -52,14 +59,14 @@ class Blocks:
         self.spans, self.root = [slice(2 * s.start, 2 * s.stop) for s in spans], root
         self.turn, self.scale = np.ones(c.shape[-1], complex), np.ones(root.shape[-1])
         if mixture is not None:
-            # A 2 × 2 block is its trace E|c|² and its pseudo-variance E c², and its eigenvalues are (trace ± |pseudo|) / 2.
+            # A 2 × 2 block is its trace E|c|² and its pseudo-variance E c².
+            # Its eigenvalues are (trace ± |pseudo|) / 2, and its axis lies along √pseudo.
             own = np.stack([(c * c.conj()).sum(axis=-2, keepdims=True), (c * c).sum(axis=-2, keepdims=True)])
-            before, after = (
-                np.concatenate([np.roll(np.arange(s.start, s.stop), by) for s in spans]) for by in (1, -1)
-            )
+            sizes, starts = [s.stop - s.start for s in spans], [s.start for s in spans]
+            first, size = np.repeat(starts, sizes), np.repeat(sizes, sizes)
+            before, after = (first + (np.arange(len(first)) - first + by) % size for by in (-1, 1))
             trace, pseudo = mixture[0] * own + mixture[1] / 2 * (own[..., before] + own[..., after])
-            sizes = [s.stop - s.start for s in spans]
-            means = np.add.reduceat(own[0].real, [s.start for s in spans], axis=-1) / sizes
+            means = np.add.reduceat(own[0].real, starts, axis=-1) / sizes
             floor = (
                 1e-6 * own[0].real.mean(axis=-1, keepdims=True) + 1e-28
             )  # for nodes in which nothing varies
@@ -112,6 +119,7 @@ class Gaussian:
         self._factors = 1 / np.sqrt(1 + alpha * values)
         self._ignored, triangle = np.linalg.qr(self._whiten(ignored).T)
         self.dimension = ignored.shape[1] - len(ignored)
+        self.sources = len(blocks.values) + len(blocks.scores) + ignored.shape[1]
         logs = np.log(
             np.concatenate(
                 [blocks.scale.ravel(), 1 / self._damping, 1 / self._factors, abs(triangle.diagonal())]
@@ -129,17 +137,16 @@ class Gaussian:
         """A linear map of vectors (n, p) under which inner products are Mahalanobis's."""
         return stretch(self._whiten(y), self._ignored, np.zeros(1))
 
-    def log_density(self, y: np.ndarray) -> np.ndarray:
-        """Of vectors (n, p)."""
-        u = self.standardise(y)
+    def log_density(self, u: np.ndarray) -> np.ndarray:
+        """Of standardised vectors."""
         return -(np.vecdot(u, u) + self.log_determinant + self.dimension * np.log(2 * np.pi)) / 2
 
-    def draw(self, n: int, rng: np.random.Generator) -> np.ndarray:
-        """Draws from N(0, C), as a sum of draws from its three terms."""
+    def colour(self, noise: np.ndarray) -> np.ndarray:
+        """Draws from N(0, C), a term for each of its three parts, from rows of `sources` standard normal numbers."""
         b = self.blocks
-        inside = rng.standard_normal((n, len(b.values))) * np.sqrt(self.beta * b.values)
-        inside += np.sqrt(self.alpha) * rng.standard_normal((n, len(b.scores))) @ b.scores
-        return b.join(inside, rng.standard_normal((n, b.root.shape[1]))) * np.sqrt(self.unit)
+        blocks, whole, local = np.split(noise, np.cumsum([len(b.values), len(b.scores)]), axis=1)
+        inside = blocks * np.sqrt(self.beta * b.values) + np.sqrt(self.alpha) * whole @ b.scores
+        return b.join(inside, local) * np.sqrt(self.unit)
 
 
 def _held_out(
@@ -173,8 +180,13 @@ def _held_out(
 
 def contrasts(rows: np.ndarray) -> np.ndarray:
     """Helmert's n − 1 contrasts of n rows: uncorrelated, of mean zero, and with the covariance of the rows."""
-    rows, j = rows - rows.mean(axis=0), np.arange(1, len(rows))[:, None]
-    return (rows[1:] - np.cumsum(rows[:-1], axis=0) / j) * np.sqrt(j / (j + 1))
+    out, j = rows - rows[:1], np.arange(1, len(rows))[:, None]
+    before = np.cumsum(out[:-1], axis=0).view(float)
+    before /= j
+    out = out[1:].view(float)
+    out -= before
+    out *= np.sqrt(j / (j + 1))
+    return out.view(rows.dtype)
 
 
 def choose_blend(rows: np.ndarray, spans: Sequence[slice], ignored: np.ndarray) -> Blend:
@@ -198,8 +210,7 @@ def choose_blend(rows: np.ndarray, spans: Sequence[slice], ignored: np.ndarray) 
     return best[1]
 
 
-def blended(rows: np.ndarray, spans: Sequence[slice], ignored: np.ndarray) -> tuple[Gaussian, Blend]:
-    """The cross-validated Gaussian of independent rows of mean zero."""
-    blend = choose_blend(rows, spans, ignored)
-    blocks = Blocks(compressed(rows) / np.sqrt(len(rows)), spans, blend.mixture)
-    return Gaussian(blocks, blend.beta, blend.alpha, ignored, 1 / (1 + blend.beta + blend.alpha)), blend
+def blended(root: np.ndarray, spans: Sequence[slice], ignored: np.ndarray, blend: Blend) -> Gaussian:
+    """The Gaussian of a blend."""
+    blocks = Blocks(compressed(root), spans, blend.mixture)
+    return Gaussian(blocks, blend.beta, blend.alpha, ignored, 1 / (1 + blend.beta + blend.alpha))

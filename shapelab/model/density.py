@@ -7,19 +7,18 @@ from sklearn.base import BaseEstimator, DensityMixin
 from sklearn.utils.validation import check_is_fitted
 
 from .. import options, packets
-from ..compiled import in_pieces
 from ..outline import whole_order
 from ..preshapes import phase, split_size
 from ..shapes import Points, as_complex, as_points, as_sample, has_free_start, like, specimen
-from .chart import Chart
-from .covariance import Blocks, Gaussian, blended, compressed, contrasts
+from .chart import Chart, Standardiser
+from .covariance import DENSE, Blocks, Gaussian, blended, choose_blend, compressed, contrasts
 
 BASES = ("best", "wavelet", "pca")
 
 
 def require_variation(rows: np.ndarray) -> None:
     """Refuse deviations that are nothing but rounding."""
-    if np.abs(rows).max() < 1e-13:
+    if np.vdot(rows, rows).real < 1e-26 * len(rows):
         raise ValueError("the shapes are all identical, so there is no variation to model")
 
 
@@ -30,7 +29,7 @@ def choose_basis(chart: Chart, rows: np.ndarray, basis: str, cost: Any) -> packe
     if options.choice("basis", basis, BASES) != "best":
         chart.nodes = packets.wavelet_basis(chart.levels if basis == "wavelet" else 0)
         return None
-    search = packets.best_basis(chart.shares(compressed(rows.view(float)).copy().view(complex)), cost)
+    search = packets.best_basis(chart.shares(rows), cost)
     chart.nodes = search.nodes
     return search
 
@@ -78,19 +77,23 @@ class ShapeModel(DensityMixin, BaseEstimator):
         proper = options.choice("shrinkage", self.shrinkage, ("auto", None)) == "auto"
         chart = Chart(points, proper, self.wavelet, self.levels)
         deviations = chart.deviations(chart.numbered(points)[0])
-        rows = contrasts(deviations)
+        centre = deviations.mean(axis=0)
+        rows = contrasts(deviations) if proper else deviations - centre
         require_variation(rows)
         self.search_ = choose_basis(chart, rows, self.basis, self.cost)
         rows = chart.coefficients(rows)
         if proper:
-            self._gaussian, (mixture, beta, alpha) = blended(rows, chart.spans(), chart.similarities())
+            spans, ignored = chart.spans(), chart.similarities()
+            mixture, beta, alpha = blend = choose_blend(rows, spans, ignored)
+            self._gaussian = blended(rows / np.sqrt(len(rows)), spans, ignored, blend)
             self._blocks, self.dof_ = self._gaussian.blocks, self._gaussian.dimension
             shares = np.array([alpha, beta, *mixture]) / (1 + alpha + beta)
         else:
-            self._blocks = Blocks(compressed(rows) / np.sqrt(len(rows)), chart.spans(), None)
+            self._blocks = Blocks(compressed(rows) / np.sqrt(len(rows) - 1), chart.spans(), None)
             self.dof_, shares = int(np.count_nonzero(self._blocks.values)), np.eye(5)[1]
         self.blend_ = dict(zip(["sample", "nodes", "own", "neighbours", "level"], shares.tolist()))
-        self._chart, self._centre = chart, deviations.mean(axis=0)
+        self._chart, self._centre = chart, centre
+        self._standardiser: Standardiser | None = None
         self.mean_, self.nodes_ = as_points(chart.mean).copy(), list(chart.nodes)
         return self
 
@@ -104,12 +107,25 @@ class ShapeModel(DensityMixin, BaseEstimator):
         """n random shapes, (n, m, 2): centred, at unit size, and lying like the mean."""
         check_is_fitted(self)
         options.require_memory(128 * options.count("n", n) * len(self.mean_), f"{n:,} samples")
-        rng, values = np.random.default_rng(random_state), self._blocks.values
-        if self._chart.tangent:
-            draws = self._gaussian.draw(n, rng)
+        rng, chart, blocks = np.random.default_rng(random_state), self._chart, self._blocks
+        sources = self._gaussian.sources if chart.tangent else len(blocks.values)
+
+        def colour(noise: np.ndarray) -> np.ndarray:
+            draws = (
+                self._gaussian.colour(noise)
+                if chart.tangent
+                else blocks.join(noise * np.sqrt(blocks.values), 0.0)
+            )
+            return chart.from_coefficients(draws).view(float)
+
+        if (
+            self.mean_.size <= DENSE and n > 2 * sources
+        ):  # a square root of the covariance needs fewer random numbers
+            root = compressed(colour(np.eye(sources)))
+            draws = rng.standard_normal((n, len(root))) @ root
         else:
-            draws = self._blocks.join(rng.standard_normal((n, len(values))) * np.sqrt(values), 0.0)
-        return as_points(split_size(self._shapes(draws), None)[0])
+            draws = colour(rng.standard_normal((n, sources)))
+        return as_points(chart.shapes(draws.view(complex) + self._centre, unit=True))
 
     def reconstruct(self, points: Points) -> Any:
         """The nearest shapes that the model allows, in the pose and numbering of the input.
@@ -138,15 +154,12 @@ class ShapeModel(DensityMixin, BaseEstimator):
                 "with shrinkage=None the Gaussian is singular: a new shape lies off its support and has density "
                 "zero. Fit with shrinkage='auto' for a proper density"
             )
-        z = self._chart.numbered(points)[0]
-        scores = np.empty(len(z))
-        in_pieces(
-            lambda s: np.copyto(scores[s], self._gaussian.log_density(self._coefficients(z[s]))),
-            len(z),
-            1024,
-            1,
-        )
-        return scores.reshape(as_complex(points, values=False).shape[:-1])[()]
+        z, scores = self._chart.numbered(points)[0], []
+        for block in np.array_split(z, -(-z.size // 2**16)):
+            scores.append(
+                self._gaussian.log_density(self._standardise(self._chart.deviations(block) - self._centre))
+            )
+        return np.concatenate(scores).reshape(as_complex(points, values=False).shape[:-1])[()]
 
     def score(self, points: Points, y: Any = None) -> float:
         """The mean log-density."""
@@ -158,12 +171,17 @@ class ShapeModel(DensityMixin, BaseEstimator):
         The map is linear, and blind to changes of pose. The paper's estimator is given a little noise.
         """
         check_is_fitted(self)
-        if self._chart.tangent:
-            gaussian = self._gaussian
-        else:
-            noise = 1e-3 * self._blocks.values.sum() / self.mean_.size
-            gaussian = Gaussian(self._blocks, 1 / noise, 0.0, self._chart.similarities(), noise)
-        return gaussian.standardise(self._chart.coefficients(displacements / self._chart.turn))
+        return self._standardise(displacements / self._chart.turn)
+
+    def _standardise(self, deviations: np.ndarray) -> np.ndarray:
+        if self._standardiser is None:
+            if self._chart.tangent:
+                gaussian = self._gaussian
+            else:
+                noise = 1e-3 * self._blocks.values.sum() / self.mean_.size
+                gaussian = Gaussian(self._blocks, 1 / noise, 0.0, self._chart.similarities(), noise)
+            self._standardiser = Standardiser(self._chart, gaussian)
+        return self._standardiser(deviations)
 
     def _fill(self, z: np.ndarray, missing: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Complete (n, m) shapes that all miss the same points. Their pose has a flat prior."""
@@ -195,7 +213,8 @@ class ShapeModel(DensityMixin, BaseEstimator):
         missing, filled, std = np.isnan(z), z.copy(), np.zeros(z.shape)
         require_enough(z, points)
         arbitrary = self._chart.free_start or has_free_start(points)
-        _, groups = np.unique(missing, axis=0, return_inverse=True)
+        packed = np.packbits(missing, axis=1)
+        _, groups = np.unique(packed.view(f"V{packed.shape[1]}")[:, 0], return_inverse=True)
         for group in np.unique(groups[missing.any(axis=1)]):
             rows = np.flatnonzero(groups == group)
             if not arbitrary:

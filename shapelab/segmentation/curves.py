@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .. import options
-from ..compiled import inlined, kernel
+from ..compiled import inlined, kernel, summing
 from ..outline import signed_area
 from ..preshapes import preshapes, square
 from ..shapes import Points, as_points, as_single
@@ -49,54 +49,63 @@ def crosses_itself(outline: Points) -> bool:
     return first_crossing(as_single(outline, "outline"))[0] >= 0
 
 
-@inlined
-def _field(p: complex, z: np.ndarray, lengths: np.ndarray) -> tuple[complex, float]:
-    """The direction of the field at p, and about how far p is from the wire."""
-    field, nearest = 0j, np.inf
-    a = p - z[-1]
-    to_a = math.sqrt(square(a))
-    for j in range(len(z)):
-        b = p - z[j]
-        to_b = math.sqrt(square(b))
-        ellipse = (to_a + to_b) ** 2 - lengths[
-            j
-        ] ** 2  # four times the squared half-width of the one through p
-        field += (a * to_b + b * to_a) * (lengths[j] / (ellipse * to_a * to_b))
-        nearest, a, to_a = min(nearest, ellipse), b, to_b
-    return field * (1 / math.sqrt(square(field))), math.sqrt(nearest) / 2
+@summing
+def _field(px: float, py: float, x: np.ndarray, y: np.ndarray, lengths: np.ndarray) -> tuple[complex, float]:
+    """The direction of the field at a point, and about how far it is from the wire through x and y."""
+    across = up = np.float32(0)
+    for j in range(len(x) - 1):
+        ax, ay, bx, by = px - x[j], py - y[j], px - x[j + 1], py - y[j + 1]
+        to_a, to_b = math.sqrt(ax * ax + ay * ay), math.sqrt(bx * bx + by * by)
+        # Four times the squared half-width of the ellipse through the point, with this side's ends as its foci.
+        ellipse = lengths[1, j] = (to_a + to_b) * (to_a + to_b) - lengths[0, j] * lengths[0, j]
+        strength = lengths[0, j] / (ellipse * to_a * to_b)
+        across, up = across + (ax * to_b + bx * to_a) * strength, up + (ay * to_b + by * to_a) * strength
+    field, nearest = complex(across, up), lengths[1, 0]
+    for j in range(len(x) - 1):
+        nearest = lengths[1, j] if lengths[1, j] < nearest else nearest
+    return field * (1 / math.sqrt(square(field))), math.sqrt(max(nearest, 0)) / 2
 
 
 @kernel
-def _trace(z: Any, normals: Any, lengths: Any, step: float, curves: Any, valid: Any) -> None:
-    m = len(z)
-    for i in range(m):
+def _follow(z: Any, normals: Any, x: Any, y: Any, lengths: Any, curves: Any, valid: Any) -> None:
+    """Follow the field in steps of 1. A curve ends where it turns along a valley, no longer leaving the wire."""
+    for i in range(len(z)):
         curves[i, STEPS], valid[i, STEPS] = z[i], True
         for way in (-1, 1):
             heading, clearance, alive = way * normals[i], 0.0, True
             for s in range(1, STEPS + 1):
                 p = curves[i, STEPS + way * (s - 1)]
-                if alive:  # a curve ends where it turns along a valley, and no longer leaves the template
-                    direction, distance = _field(p + heading * (step / 2), z, lengths)
-                    alive = (
-                        direction * heading.conjugate()
-                    ).real > 0.8 and distance > clearance + 0.35 * step
+                if alive:
+                    middle = p + heading * 0.5
+                    direction, distance = _field(
+                        np.float32(middle.real), np.float32(middle.imag), x, y, lengths
+                    )
+                    alive = (direction * heading.conjugate()).real > 0.8 and distance > clearance + 0.35
                     if alive:
                         heading, clearance = direction, distance
-                curves[i, STEPS + way * s], valid[i, STEPS + way * s] = p + heading * step, alive
-    # Steps are finite, so curves that converge can still touch: end them there.
+                curves[i, STEPS + way * s], valid[i, STEPS + way * s] = p + heading, alive
+
+
+@kernel
+def _part(z: Any, lengths: Any, curves: Any, valid: Any) -> None:
+    """Steps are finite, so curves that converge can still touch each other or the wire: end them there."""
     for s in range(1, STEPS + 1):
         for way in (-1, 1):
             at = STEPS + way * s
-            for i in range(m):
-                valid[i, at] &= valid[i, at - way]
-                a, b = curves[i, at - way], curves[i, at]
-                for j in range(m if valid[i, at] else 0):
-                    if square(z[j] - b) <= ((s + 1) * step + lengths[j]) ** 2:
-                        hit = j != i and (j - 1) % m != i and _meet(a, b, z[j - 1], z[j])
-                        for t in range(1, s + 1 if j != i else 0):
+            for i in range(len(z)):
+                a, b, alive = curves[i, at - way], curves[i, at], valid[i, at] and valid[i, at - way]
+                for j in range(len(z) if alive else 0):
+                    if j != i and square(z[j] - b) <= (s + 1 + lengths[j]) ** 2:
+                        alive &= (j or len(z)) - 1 == i or not _meet(a, b, z[j - 1], z[j])
+                        t = s
+                        while t > 0:  # a curve needs as many steps as it is away to come near
                             to = STEPS + way * t
-                            hit = hit or (valid[j, to] and _meet(a, b, curves[j, to - way], curves[j, to]))
-                        valid[i, at] &= not hit
+                            away = max(abs(curves[j, to].real - b.real), abs(curves[j, to].imag - b.imag))
+                            alive &= away > 2 or not (
+                                valid[j, to] and _meet(a, b, curves[j, to - way], curves[j, to])
+                            )
+                            t -= max(int(away) - 1, 1)
+                valid[i, at] = alive
 
 
 def outward_normals(z: np.ndarray) -> np.ndarray:
@@ -118,7 +127,13 @@ def trace(z: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray]:
     Past its end a curve goes straight on, so that the image can be read there.
     """
     curves, valid = np.empty((len(z), 2 * STEPS + 1), complex), np.empty((len(z), 2 * STEPS + 1), bool)
-    _trace(z, outward_normals(z), np.abs(z - np.roll(z, 1)), reach / STEPS, curves, valid)
+    step = reach / STEPS
+    wire = (np.append(z[-1], z) - z[0]) / step
+    x, y, lengths = wire.real.astype(np.float32), wire.imag.astype(np.float32), np.abs(np.diff(wire))
+    _follow(wire[1:], outward_normals(z), x, y, np.array([lengths, lengths], np.float32), curves, valid)
+    _part(wire[1:], lengths, curves, valid)
+    curves = curves * step + z[0]
+    curves[:, STEPS] = z
     return curves, valid
 
 

@@ -23,7 +23,10 @@ class BasisExplorer(Explorer):
         search: the `packets.Search`, with the best basis.
     """
 
-    hint = "Filled boxes are the basis. Click one to split it, or click an empty box above to merge everything below it."
+    hint = (
+        "Filled boxes are the basis. "
+        "Click one to split it, or click an empty box above to merge everything below it."
+    )
     wavelet = Unicode("db6").tag(control=True)
 
     def __init__(self, shapes: Points) -> None:
@@ -99,7 +102,10 @@ class BasisExplorer(Explorer):
                 )
             )
         verdict = "You have found it." if self.entropy < self.search.cost + 1e-9 else "Keep going."
-        status = f"Entropy {self.entropy:.4f} with {len(self.nodes)} nodes; the search reaches {self.search.cost:.4f}. {verdict}"
+        status = (
+            f"Entropy {self.entropy:.4f} with {len(self.nodes)} nodes; "
+            f"the search reaches {self.search.cost:.4f}. {verdict}"
+        )
         return View(
             [tree], tiles, f"{status} A small picture moves the mean by one basis signal.{self._note}"
         )

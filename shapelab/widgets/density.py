@@ -21,7 +21,10 @@ class DensityExplorer(Explorer):
         completion, std: the completed shape and its uncertainty.
     """
 
-    hint = "Brush over the held-out shape to erase an arc. The halo is twice the expected error. On the right are random draws."
+    hint = (
+        "Brush over the held-out shape to erase an arc. "
+        "The halo is twice the expected error. On the right are random draws."
+    )
     size = Int(10).tag(control=True)
     basis = Unicode("best").tag(control=True)
     estimator = Unicode("proper density").tag(control=True)

@@ -50,7 +50,10 @@ class QueryExplorer(Explorer):
         hits: the `Hits` on show.
     """
 
-    hint = "Drag the query's points, or choose “paint” and brush over the part that matters. Click a result to make it the query."
+    hint = (
+        "Drag the query's points, or choose “paint” and brush over the part that matters. "
+        "Click a result to make it the query."
+    )
     specimen = Int(0).tag(control=True)
     k = Int(8).tag(control=True)
     tool = Unicode("drag").tag(control=True)
@@ -118,7 +121,10 @@ class QueryExplorer(Explorer):
             z[:: len(z) // 130 + 1], "query"
         )
         if hits.leaves:
-            how = f"The tree opened {hits.leaves:,} of its {hits.total_leaves:,} leaves, and measured {hits.refined:,} of {len(shapes):,} shapes."
+            how = (
+                f"The tree opened {hits.leaves:,} of its {hits.total_leaves:,} leaves, "
+                f"and measured {hits.refined:,} of {len(shapes):,} shapes."
+            )
         else:
             how = f"{painted.sum()} points are painted, and all {len(shapes):,} shapes were scanned."
         return View([panel], hit_tiles(shapes, hits, z, self.label, self.weights), how + self._note)

@@ -20,7 +20,10 @@ class SegmentationExplorer(Explorer):
         outline: the result, (m, 2).
     """
 
-    hint = "Drag to move the template (blue). With the “pin” tool, drag a point of the outline (orange) to where it belongs."
+    hint = (
+        "Drag to move the template (blue). "
+        "With the “pin” tool, drag a point of the outline (orange) to where it belongs."
+    )
     tool = Unicode("move").tag(control=True)
     turn = Float(0).tag(control=True)
     scale = Float(1).tag(control=True)

@@ -29,7 +29,11 @@ class TriangleExplorer(Explorer):
         return [slider("turn", "Turn the sphere", -180, 180, 5), slider("tilt", "Tilt it", -90, 90, 5)]
 
     def restart(self) -> None:
-        self._corners, self._held, self._trail = np.array([0.7 + 0j, -0.5 + 0.35j, -0.45 - 0.4j]), 0, []
+        self._corners, self._held, self._trail = (
+            np.array([0.7 + 0j, -0.5 + 0.35j, -0.45 - 0.4j]),
+            0,
+            list[np.ndarray](),
+        )
 
     def pointer(self, panel: str, path: np.ndarray, pressed: bool) -> None:
         if pressed:
@@ -60,12 +64,14 @@ class TriangleExplorer(Explorer):
             family = EQUILATERAL + lean * rings * EQUILATERAL.conj()
             at, front = self._seen(triangle_sphere(family))
             sphere.line(np.where(front, at, np.nan), "other", 1.4 if lean == 1 else 0.5)
-            for j in np.flatnonzero(front[:-1] & (np.arange(72) % (6 if 0.5 < lean < 2 else 12) == 0)):
+            for j in np.flatnonzero(
+                front[:-1] & (np.arange(72) % (6 if 0.5 < lean < 2 else 12) == 0)
+            ).tolist():
                 sphere.line(at[j] + 0.035 * family[j] / np.abs(family[j]).max(), "match", 1, True, 0.25)
         if self._trail:
             sphere.line(self._seen(np.array(self._trail))[0], "query", 1)
         at, front = self._seen(self.position)
-        sphere.circle(at, 0.02, "query", float(front), 2)
+        sphere.circle(complex(at), 0.02, "query", float(front), 2)
         angle = np.degrees(distance(z, EQUILATERAL, "riemannian"))
         return View(
             [plane, sphere],

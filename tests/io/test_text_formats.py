@@ -11,7 +11,10 @@ WIDE = "id,site,x1,y1,x2,y2,x3,y3\n007,north,10.5,20,40,21,33,55.25\nMüller,sou
 LONG = "id,point,x,y\n007,1,10.5,20\n007,2,40,21\n007,3,33,55.25\nMüller,1,11,22\nMüller,2,41.5,20\nMüller,3,30,57\n"
 NTS = '" comment\n1 2L 6 1 -999 DIM=2\n007 Müller\n10.5 20 40 21\n33 55.25 11 22 41.5 20 30 57\n'
 PTS = "version: 1\nn_points: 3\n{\n10.5 20\n40 21\n33 55.25\n}\n"
-STEREO = "<shapes type=list>\n<landmarks.pixel nrow=3 >\n\ta b\t10.5\t20\n\tc\t40\t21\n\td\t33\t55.25\n</landmarks.pixel>\n</shapes>"
+STEREO = (
+    "<shapes type=list>\n<landmarks.pixel nrow=3 >\n"
+    "\ta b\t10.5\t20\n\tc\t40\t21\n\td\t33\t55.25\n</landmarks.pixel>\n</shapes>"
+)
 TWO = {"a.tps": TPS, "wide.csv": WIDE, "long.csv": LONG, "a.nts": NTS}
 ONE = {"a.pts": PTS, "stereo.txt": STEREO, "a.txt": "10.5\t20\n40\t21\n33\t55.25\n"}
 

@@ -77,7 +77,9 @@ def test_cross_validation_scores_the_same_density(rng):
         gaussian = covariance.Gaussian(
             covariance.Blocks(root, spans, mixture), 0.7, alpha, ignored, 1 / (1.7 + alpha)
         )
-        assert score / 2 - 18 * np.log(2 * np.pi) == pytest.approx(gaussian.log_density(tests).sum())
+        assert score / 2 - 18 * np.log(2 * np.pi) == pytest.approx(
+            gaussian.log_density(gaussian.standardise(tests)).sum()
+        )
 
 
 def test_the_papers_degrees_of_freedom():
