@@ -1,4 +1,5 @@
 from . import datasets as datasets
+from . import embedding as embedding
 from . import evaluation as evaluation
 from . import index as index
 from . import kdtree as kdtree
