@@ -42,7 +42,7 @@ plt.show()
 # %% [markdown]
 # ## An outline finds its neighbours
 #
-# Here are real vertebrae of mice, each traced with 60 points. They lie at all angles.
+# Here are real vertebrae of mice, each traced with 60 points. Some face left, and some right.
 
 # %%
 mice = sl.datasets.mouse_vertebrae()

@@ -13,7 +13,7 @@ from shapelab import plot
 from shapelab.plot import COLORS
 
 mice = sl.datasets.mouse_vertebrae()
-ax = plot.gallery(mice[[0, 20, 60]], labels="group")
+ax = plot.gallery(mice[[23, 70, 40]], labels=["first", "second", "third"])
 ax.set_title("Three vertebrae, as traced")
 plt.show()
 
@@ -84,8 +84,8 @@ plt.show()
 # $B$ of two bones, turn $B$, and measure the gap.
 
 # %%
-A, B = sl.preshape(mice[0]), sl.preshape(mice[60])
-angles = np.radians(np.arange(-180, 180, 0.1))
+A, B = sl.preshape(mice[5]), sl.preshape(mice[60])
+angles = np.radians(np.arange(0, 360, 0.1))
 gaps = np.array([np.linalg.norm(A - np.exp(1j * angle) * B) for angle in angles])
 
 # %% [markdown]
@@ -105,7 +105,7 @@ assert np.isclose(least_gap, gaps.min(), atol=1e-5)
 # %%
 figure, (left, right) = plt.subplots(1, 2, figsize=(8, 3), layout="constrained")
 left.plot(np.degrees(angles), gaps, color=COLORS["match"])
-left.plot(np.degrees(best_angle), least_gap, "o", color=COLORS["query"])
+left.plot(np.degrees(best_angle) % 360, least_gap, "o", color=COLORS["query"])
 left.set(
     xlabel="rotation θ of B (degrees)", ylabel="gap from A", title="The formula finds the least gap", ylim=0
 )
@@ -131,16 +131,16 @@ plt.show()
 # %%
 rho = np.arccos(abs(fit))
 for metric, value in {"riemannian": rho, "partial": 2 * np.sin(rho / 2), "full": np.sin(rho)}.items():
-    assert np.isclose(sl.distance(mice[0], mice[60], metric), value)
+    assert np.isclose(sl.distance(mice[5], mice[60], metric), value)
     print(f"{metric:>10}: {value:.4f}")
 
 # %% [markdown]
 # For similar shapes they hardly differ, and they always rank shapes in the same order. Now we can answer
-# the opening question. The first two bones, both from control mice, are the closest pair:
+# the opening question. The first and the third bone are the closest pair, though they face opposite ways:
 
 # %%
-table = sl.pairwise_distances(mice[[0, 20, 60]])
-assert table[0, 1] < min(table[0, 2], table[1, 2])
+table = sl.pairwise_distances(mice[[23, 70, 40]])
+assert table[0, 2] < min(table[0, 1], table[1, 2])
 print(table.round(3))
 
 # %% [markdown]
@@ -211,9 +211,9 @@ plt.show()
 # counted from another start, or if it was photographed from behind:
 
 # %%
-print(f"the most distant other mouse: {sl.distance(mice[0], mice).max():.2f}")
-print(f"itself, counted from point 10: {sl.distance(mice[0], np.roll(mice[0], -10, axis=0)):.2f}")
-print(f"itself, mirrored: {sl.distance(mice[0], mice[0] * [-1, 1]):.2f}")
+print(f"the most distant other mouse: {sl.distance(mice[5], mice).max():.2f}")
+print(f"itself, counted from point 10: {sl.distance(mice[5], np.roll(mice[5], -10, axis=0)):.2f}")
+print(f"itself, mirrored: {sl.distance(mice[5], mice[5] * [-1, 1]):.2f}")
 
 # %% [markdown]
 # `reflect=True` allows mirror images, and chapter 8 deals with arbitrary starts. The mean can fail too: a
@@ -257,7 +257,8 @@ assert np.allclose(np.linalg.eigvalsh(poles.T @ poles.conj()), [0, 1, 1])
 # %% tags=["solution"]
 corners = np.random.default_rng(0).normal(size=(20_000, 3, 2))
 squared_sides = np.sum((corners - np.roll(corners, 1, axis=1)) ** 2, axis=2)
-print(f"{np.mean(2 * squared_sides.max(axis=1) > squared_sides.sum(axis=1)):.2f}")  # the exact answer is 3/4
+obtuse = 2 * squared_sides.max(axis=1) > squared_sides.sum(axis=1)
+assert abs(obtuse.mean() - 3 / 4) < 0.01  # three quarters
 
 # %% [markdown]
 # ## Reading

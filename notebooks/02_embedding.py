@@ -127,8 +127,8 @@ sl.widgets.MorphospaceExplorer(mice)
 # ## How far does it distort?
 #
 # Every flat map of a curved space gets some distances wrong. For every pair of specimens, divide the
-# distance between their vectors by their full Procrustes distance. We do it for the mice, and for triangles
-# drawn at random from all over their sphere.
+# distance between their vectors by their full Procrustes distance. We do it for the mice, and for random
+# figures of five points, which are spread over the whole of their shape space.
 
 
 # %%
@@ -137,11 +137,11 @@ def stretch(shapes):
     return true, pdist(sl.ShapeEmbedding().fit_transform(shapes)) / true
 
 
-triangles = np.random.default_rng(0).normal(size=(76, 3, 2))
+scattered = np.random.default_rng(0).normal(size=(76, 5, 2))
 
 # %%
 figure, axes = plt.subplots(1, 2, figsize=(9, 3.2), layout="constrained")
-for ax, (name, shapes) in zip(axes, {"Mice": mice, "Random triangles": triangles}.items()):
+for ax, (name, shapes) in zip(axes, {"Mice": mice, "Random figures": scattered}.items()):
     true, ratio = stretch(shapes)
     ax.plot(true, ratio, ".", ms=2, color=COLORS["match"])
     ax.axhline(1, color=COLORS["truth"])
@@ -150,8 +150,8 @@ for ax, (name, shapes) in zip(axes, {"Mice": mice, "Random triangles": triangles
 plt.show()
 
 # %% [markdown]
-# For the mice the map is good to a few per cent (note the scale). For the triangles it can be badly wrong.
-# But no ratio is above 1, in either panel.
+# For the mice the map is good to one per cent (note the scale). For the random figures it can be badly
+# wrong. But no ratio is above 1, in either panel.
 #
 # ## Why it never overstates a distance
 #
@@ -216,8 +216,16 @@ print(np.sum(few.explained_variance_ > 1e-12))
 
 # %% tags=["solution"]
 # No. Two shapes that are each turned onto the mean are not turned onto each other, so it is an upper bound.
-between_aligned = pdist(sl.align(triangles).reshape(76, -1))
-assert (between_aligned >= squareform(sl.pairwise_distances(triangles))).all()
+between_aligned = pdist(sl.align(scattered).reshape(76, -1))
+assert (between_aligned >= squareform(sl.pairwise_distances(scattered))).all()
+
+# %% [markdown]
+# **4.** Apply `stretch` to random triangles. Explain what you find, with chapter 1's sphere in mind.
+
+# %% tags=["solution"]
+# There is no distortion at all. The embedding of triangles is that sphere of radius ½, and the chord
+# between two of its points is sin ρ.
+assert np.allclose(stretch(scattered[:, :3])[1], 1)
 
 # %% [markdown]
 # ## Reading

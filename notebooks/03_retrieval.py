@@ -18,7 +18,7 @@ from shapelab import plot
 from shapelab.datasets import OSTEOPHYTE
 from shapelab.plot import COLORS
 
-vertebrae = sl.datasets.simulate_vertebrae()
+vertebrae = sl.align(sl.datasets.simulate_vertebrae())  # upright, which is easier on the eye
 print(vertebrae)
 
 # %%
@@ -31,7 +31,7 @@ plot.outline(film, ax=right).set_title("Its 34 points (after the paper's figure 
 right.plot(*film[0].T, ".", color=COLORS["match"])
 right.plot(*spur.T, "o-", lw=3, color=COLORS["query"])
 for text, point, offset in [
-    ("osteophyte", 18, (25, -2)),
+    ("osteophyte", 18, (45, -4)),
     ("end plate", 4, (-20, -18)),
     ("front", 13, (10, 0)),
 ]:
@@ -43,9 +43,10 @@ plt.show()
 # grades overlap.
 
 # %%
-examples = [np.flatnonzero(vertebrae.meta["grade"] == grade)[0] for grade in range(6)]
-ax = plot.gallery(sl.align(vertebrae[examples]), [f"grade {grade}" for grade in range(6)])
-ax.set_title("One simulated vertebra of each grade")
+members = [np.flatnonzero(vertebrae.meta["grade"] == grade) for grade in range(6)]
+examples = [i[sl.distance(vertebrae[i], sl.mean_shape(vertebrae[i])).argmin()] for i in members]
+ax = plot.gallery(vertebrae[examples], [f"grade {grade}" for grade in range(6)])
+ax.set_title("A typical simulated vertebra of each grade")
 plt.show()
 
 # %% [markdown]
@@ -145,8 +146,8 @@ assert curves[3, "weighted"]["AND"][10] < curves[3, "whole"]["AND"][10]
 
 # %% [markdown]
 # As in the paper, weighting keeps the average grade nearer the query's, and retrieves fewer grades that are
-# too low. By rank 94 every shape has been retrieved, so the curves must meet. The paper's figures 3 and 4
-# show single rankings:
+# too low. The paper finds that at every rank; here, with grade 0, the first few ranks are a tie. By rank 94
+# every shape has been retrieved, so the curves must meet. The paper's figures 3 and 4 show single rankings:
 
 # %%
 for g, number in {0: 3, 3: 4}.items():

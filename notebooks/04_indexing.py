@@ -226,7 +226,7 @@ settings = {
 }
 opened = {name: cost(vertebrae, **options)["leaves %"] for name, options in settings.items()}
 assert opened["whole, PCA axes"] < opened["whole, plain axes"]
-assert opened["whole, PCA axes"] < opened["weighted, PCA axes"] < opened["weighted, plain axes"]
+assert opened["weighted, PCA axes"] < min(opened["whole, PCA axes"], opened["weighted, plain axes"])
 leaf_sizes = [1, 2, 4, 8, 16, 32, 64, 128]
 by_size = [cost(vertebrae, leaf_size=size) for size in leaf_sizes]
 
@@ -242,8 +242,8 @@ right.legend()
 plt.show()
 
 # %% [markdown]
-# Here the weights make pruning a little *harder*. They mute the few large changes of proportion, and leave
-# the tracing noise at the corner, which varies in many directions at once. That points to the real limit.
+# Weights make pruning easier here, because they mute most of the ways in which a vertebra varies. Principal
+# axes help most when there are no weights. That points to the real limit.
 #
 # ## Where it fails
 #

@@ -110,7 +110,8 @@ assert all(np.allclose(table[node], values) for node, values in packets.table(to
 
 # %% [markdown]
 # Each coefficient is the inner product of the signal with one **basis signal**. Going down the tree, those
-# get wider and more like a pure tone. Going right, they oscillate faster.
+# get wider and more like a pure tone. Along a level they oscillate faster, in the order 0, 1, 3, 2, because
+# a high-pass split reverses the order of the frequencies below it.
 
 # %%
 figure, axes = plt.subplots(2, 4, figsize=(10, 3), layout="constrained", sharex=True)
@@ -206,7 +207,8 @@ plt.show()
 # %% [markdown]
 # Dots are the nodes of the best basis, and rings those of the wavelet transform. The length of a branch is
 # the entropy that its split saves. As in the paper, the best basis is the wavelet basis with some of its
-# detail nodes split further.
+# detail nodes split further. Those further splits save so little that their branches have no visible
+# length.
 #
 # **Try:** reach the search's entropy by clicking, before you press *Best basis*. Then change the wavelet.
 #
@@ -262,14 +264,14 @@ for name, signal in {"spike": np.eye(64)[20], "tone": np.cos(2 * np.pi * 26 * np
     print(f"{name}: best {search.cost:.2f}, wavelets {sum(search.costs[node] for node in nodes):.2f}")
 
 # %% [markdown]
-# **3.** Any additive cost will do. Use $\sum_j \log p_j$, `cost="log-variance"`, on the cortical outlines.
+# **3.** Any additive cost will do. Use $\sum_j \log p_j$, `cost="log-variance"`, on the simulated callosa.
 # Why does it choose other nodes?
 
 # %% tags=["solution"]
 # Entropy hardly notices a coefficient with a tiny share. The logarithm gains as much from halving a tiny
 # variance as from halving a large one, so it cares about the fine detail too.
 one, other = (
-    sl.ShapeModel(shrinkage=None, cost=c).fit(cortex[:25]).nodes_ for c in ["entropy", "log-variance"]
+    sl.ShapeModel(shrinkage=None, cost=c).fit(callosa[:25]).nodes_ for c in ["entropy", "log-variance"]
 )
 print(len(one), len(other), "nodes, with", len(set(one) & set(other)), "in common")
 

@@ -20,7 +20,7 @@ from shapelab import evaluation, packets, plot
 from shapelab.plot import COLORS
 
 callosa = sl.datasets.simulate_callosa()
-train, new = callosa[:25], callosa[99]
+train = callosa[:25]
 plot.overlay(train).set_title("25 simulated callosa, aligned")
 plt.show()
 
@@ -67,20 +67,33 @@ print(freedom)
 
 # %% [markdown]
 # The paper has 24, 144 and, with its 10 nodes, 240. To **reconstruct** a shape, a model projects it onto
-# its directions, and holds each score within three standard deviations. Here is an outline that none of the
-# models has seen.
+# its directions, and holds each score within three standard deviations. We train on 25 outlines of 512
+# points, and reconstruct one that the models have not seen, for the callosa and for two real samples.
 
 # %%
+mice, brains = sl.datasets.mouse_vertebrae(), sl.datasets.cortical_outlines()
+samples = {
+    "Simulated callosa": (callosa, [10, 25, 50, 100]),
+    "Real cortical outlines": (sl.resample(brains, 512), [10, 25, 50]),
+    "Real mouse vertebrae": (sl.resample(mice, 512, anchors=range(0, 60, 10)), [10, 25, 50]),
+}
 ROLES = {"pca": "query", "wavelet": "accent", "best": "match"}
-figure, axes = plt.subplots(1, 2, figsize=(10, 3.4), layout="constrained", width_ratios=[2, 1])
-for ax in axes:
-    plot.outline(new, "truth", y_down=True, lw=3, alpha=0.5, label="true", ax=ax)
-    for basis in ["pca", "best"]:
-        plot.outline(papers[basis].reconstruct(new), ROLES[basis], lw=1.2, label=basis, ax=ax)
-x, y = new[np.linalg.norm(papers["pca"].reconstruct(new) - new, axis=1).argmax()]
-axes[1].set(xlim=(x - 7, x + 7), ylim=(y + 7, y - 7), title="Close up")
-axes[0].set_title("A new simulated callosum, reconstructed (the paper's figure 3b)")
-axes[0].legend(loc="lower center")
+
+# %%
+figure, axes = plt.subplots(2, 3, figsize=(10, 6), layout="constrained")
+for (whole, close), (name, (shapes, _)) in zip(axes.T, samples.items()):
+    new = shapes[25]
+    rebuilt = {basis: papers[basis].fit(shapes[:25]).reconstruct(new) for basis in ["pca", "best"]}
+    for ax in whole, close:
+        plot.outline(shapes[25:26], "truth", lw=3, alpha=0.5, label="true", ax=ax)
+        for basis, outline in rebuilt.items():
+            plot.outline(outline, ROLES[basis], lw=1.1, label=basis, ax=ax)
+    (x, y), half = new[np.linalg.norm(rebuilt["pca"] - new, axis=1).argmax()], np.ptp(new[:, 0]) / 9
+    close.set(xlim=(x - half, x + half), ylim=(y - half, y + half), title="Where PCA is worst")
+    close.yaxis.set_inverted(shapes.y_down)
+    whole.set_title(name)
+axes[0, 1].legend(loc="center")
+figure.suptitle("Reconstructing a new outline (the paper's figure 3b)")
 plt.show()
 
 # %% [markdown]
@@ -95,17 +108,7 @@ plt.show()
 #   only real shapes?
 
 # %%
-mice = sl.datasets.mouse_vertebrae()
-brains = sl.datasets.cortical_outlines()
-samples = {
-    "Simulated callosa": (callosa, [10, 25, 50, 100]),
-    "Real cortical outlines": (sl.resample(brains, 512), [10, 25, 50]),
-    "Real mouse vertebrae": (sl.resample(mice, 512, anchors=range(0, 60, 10)), [10, 25, 50]),
-}
-errors = ["generalization", "specificity"]
-
-# %%
-results = {}
+errors, results = ["generalization", "specificity"], {}
 for name, (shapes, sizes) in samples.items():
     table = evaluation.learning_curves(papers, shapes, sizes, errors, progress=False)
     results[name] = table.pivot(index="size", columns="model")
@@ -132,10 +135,10 @@ for name, result in results.items():
     print(f"    and within {lead.abs().max():.0%} of the wavelet basis's")
 
 # %% [markdown]
-# The paper's main claim reproduces on all three: both packet bases generalise far better than PCA, at a
-# modest price in specificity. The paper puts that price at 9% at most, and on other data it can be higher.
-# Its claim that the best basis is more *specific* than the wavelet basis does not reproduce here: the two
-# are tied.
+# The paper's main claim reproduces on all three: both packet bases generalise better than PCA, and far
+# better from 25 shapes on, at a modest price in specificity. The paper puts that price at 9% at most, and
+# the cortical outlines exceed it. Its claim that the best basis is more *specific* than the wavelet basis
+# does not reproduce here: the two are tied.
 #
 # ## Both errors can be gamed
 #
@@ -208,30 +211,31 @@ plt.show()
 #
 # ## Three uses
 #
-# **Outliers.** A shape of low density is unusual. We plant a small dent in one real mouse vertebra, and
-# score each bone under a model of other bones.
+# **Outliers.** A shape of low density is unusual. We score each real mouse vertebra under a model of other
+# bones, and compare that with its plain distance from the mean.
 
 # %%
-dented = mice.points.copy()
-dented[30, 43:46] += [[2, 2], [5, 5], [2, 2]]
-surprise = -evaluation.held_out_log_density(sl.ShapeModel(), dented)
-far = sl.distance(dented, sl.mean_shape(dented))
-print(
-    f"its rank by density: {np.sum(surprise >= surprise[30])}; by distance from the mean: {np.sum(far >= far[30])}"
-)
+score = evaluation.held_out_log_density(sl.ShapeModel(), mice)
+far = sl.distance(mice, sl.mean_shape(mice))
+odd, extreme = score.argsort()[:3], far.argsort()[-3:]
+assert not set(odd) & set(extreme)
 
 # %%
-figure, (left, right) = plt.subplots(1, 2, figsize=(9, 3.4), layout="constrained")
-plot.outline(mice[30], "truth", ax=left)
-plot.outline(dented[30], "query", ax=left).set_title("A planted dent")
-right.plot(far, surprise, ".", color=COLORS["match"])
-right.plot(far[30], surprise[30], "o", color=COLORS["query"])
-right.set(
-    xlabel="distance from the mean", ylabel="− log-density", title="A small change, in an unusual direction"
-)
+figure, axes = plt.subplot_mosaic("ab;ac", figsize=(10, 4.4), layout="constrained")
+axes["a"].plot(far, score, ".", color=COLORS["other"])
+axes["a"].set(xlabel="distance from the mean", ylabel="held-out log-density", title="Two ways to be unusual")
+for key, rows, role, title in [
+    ("b", odd, "query", "Least probable"),
+    ("c", extreme, "match", "Most distant"),
+]:
+    axes["a"].plot(far[rows], score[rows], "o", color=COLORS[role])
+    plot.gallery(sl.align(mice)[rows], roles=role, ax=axes[key]).set_title(title)
 plt.show()
 
 # %% [markdown]
+# The most distant bones go far in an ordinary direction. The least probable ones have small kinks, in
+# directions where bones hardly vary, and their tracings deserve a second look.
+#
 # **Classification.** Fit a density to each class, and choose the class under which a shape is most
 # probable. `ShapeClassifier` does this, and lets small classes borrow covariance from the rest. We compare
 # it with a strong standard method. With 76 mice, a difference of a few points is within the noise.
@@ -258,6 +262,9 @@ print(
 )
 
 # %% [markdown]
+# A Gaussian would put over 95% there. The model takes the covariance that it estimated from 20 shapes for
+# the true one, so it is a little too sure of itself.
+#
 # **Try:** erase a short arc, then a long one. Switch to the paper's estimator with the `pca` basis and 3
 # training shapes, and draw again.
 #
@@ -292,7 +299,8 @@ for m in [60, 240]:
 
 # %% tags=["solution"]
 # A node cannot have more than it has coordinates. With x and y, the nodes have 32, 32, 64, 128, 256 and 512.
-assert sl.ShapeModel("wavelet", shrinkage=None).fit(callosa).dof_ == 32 + 32 + 64 + 3 * 99
+# The coarsest loses 2, because every shape is centred.
+assert sl.ShapeModel("wavelet", shrinkage=None).fit(callosa).dof_ == 30 + 32 + 64 + 3 * 99
 
 # %% [markdown]
 # **2.** In $d$ dimensions, a draw from a Gaussian has a log-density that is on average $d/2$ below the

@@ -137,13 +137,14 @@ greedy, optimal = costs.argmin(axis=1), segmentation.optimal_path(costs, 0.05)[0
 figure, axes = plt.subplot_mosaic("aa;bc", figsize=(10, 5.8), layout="constrained")
 picture = axes["a"].imshow(costs.T, origin="lower", aspect="auto", cmap="gray", vmax=1.5)
 figure.colorbar(picture, label="cost")
+axes["a"].set_facecolor("#cfe4f5")
 for key, name, path, role in [("b", "Greedy", greedy, "query"), ("c", "Optimal", optimal, "accent")]:
     axes["a"].plot(path, ".-", color=COLORS[role], label=name)
     show(noisy, {role: curves[range(64), path]}, name, axes[key])
 axes["a"].set(
     xlabel="point",
     ylabel="place, from inside to outside",
-    title="The cost table. Blank places are past a curve's end",
+    title="The cost table. Blue places are past a curve's end",
 )
 axes["a"].legend(loc="lower center", ncols=2)
 plt.show()
@@ -158,7 +159,7 @@ assert not segmentation.crosses_itself(outline)
 show(
     image,
     {"match": template, "accent": outline},
-    "The template (blue), and the outline that was found (orange)",
+    "The template (blue), and the outline that was found (amber)",
 )
 plt.show()
 

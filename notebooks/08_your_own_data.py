@@ -70,7 +70,7 @@ shapes
 # Look first. A fault that is invisible in a table of numbers is often plain once the shapes are aligned.
 
 # %%
-plot.overlay(shapes).set_title("As read: stray points betray the faults")
+plot.overlay(shapes).set_title("As read. A long line is a point far from its place")
 plt.show()
 
 # %% [markdown]
@@ -245,7 +245,7 @@ for kind, first in {"bone": 0, "heart": 60, "apple": 100}.items():
 
 # %%
 outlines = sl.read_outlines(folder / "masks")
-plot.gallery(outlines, labels="folder", columns=12).set_title("Traced from masks, and labelled by subfolder")
+plot.gallery(outlines, labels="folder", columns=6).set_title("Traced from masks, and labelled by subfolder")
 plt.show()
 
 # %% [markdown]
@@ -309,12 +309,12 @@ print([f"{sl.embedding.Morphospace(x).shares[0]:.0%}" for x in (mice[4:], one_mi
 # The leading component no longer describes the mice. It describes the mistake.
 
 # %% [markdown]
-# **2.** Hide one landmark in each of twelve mice, and impute them. Does that beat putting each at its place
-# in the mean?
+# **2.** Hide one landmark in every mouse, so that none is complete, and impute them. Does that beat putting
+# each at its place in the mean?
 
 # %% tags=["solution"]
 truth = sl.align(mice).points
-hidden = np.eye(76, 12, dtype=bool)
+hidden = np.arange(76)[:, None] % 12 == np.arange(12)
 imputed = sl.impute(np.where(hidden[..., None], np.nan, truth))
 ours, plain = (
     np.linalg.norm(guess - truth, axis=2)[hidden].mean() for guess in (imputed, truth.mean(axis=0))

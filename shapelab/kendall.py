@@ -8,7 +8,7 @@ import numpy as np
 from . import options, starts
 from .compiled import in_pieces, kernel
 from .outline import common_reference, match_starts, matched_preshapes
-from .preshapes import NEAR, phase, preshapes, split_size, square, squared_chord, turned_onto
+from .preshapes import NEAR, phase, preshapes, split_size, square, squared_chord, turned_onto, usual_turn
 from .shapes import Points, as_complex, as_points, as_sample, as_single, has_free_start, like
 
 METRICS = ("full", "partial", "riemannian")
@@ -45,8 +45,7 @@ def leading_shape(z: np.ndarray, unique: bool = True) -> np.ndarray:
             raise ValueError("the sample has no unique mean shape: several shapes are equally central")
         mean = vectors[:, -1] @ z if wide else vectors[:, -1]
         mean, fits = mean / np.linalg.norm(mean), z @ mean.conj()
-    lie = fits.sum()
-    return mean * phase(lie if abs(lie) > 1e-6 * len(z) else fits[np.abs(fits).argmax()])
+    return mean * usual_turn(fits)
 
 
 def _sample(points: Points) -> np.ndarray:

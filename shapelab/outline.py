@@ -6,7 +6,7 @@ import numpy as np
 
 from . import options, starts
 from .compiled import kernel
-from .preshapes import phase, preshapes, split_size, turned_onto
+from .preshapes import preshapes, split_size, turned_onto, usual_turn
 from .shapes import Points, as_complex, as_sample, as_single, like, specimen
 
 # A rotation "fits clearly better" if it leaves less than this share of the upright squared distance.
@@ -180,7 +180,7 @@ def common_reference(z: np.ndarray) -> np.ndarray:
     reference = z[0]
     for _ in range(4):
         matched = match_starts(some, reference).apply(some)
-        lie = phase((matched @ reference.conj()).sum())
+        lie = usual_turn(matched @ reference.conj())
         reference = split_size(turned_onto(matched, reference).mean(axis=0), None)[0] * lie
     return reference
 

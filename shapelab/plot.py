@@ -159,7 +159,7 @@ def matches(
 def overlay(
     shapes: Points, *, closed: bool | None = None, y_down: bool | None = None, ax: Axes | None = None
 ) -> Axes:
-    """The shapes aligned on one another (the first 500 of them), under their mean."""
+    """The shapes aligned on one another (the first 500 of them), under their mean. Landmarks are tied to it."""
     sample, ax = _shapes(shapes, closed, y_down), _axes(ax, (4, 3.5))
     z = as_sample(sample, missing=True)
     if np.isnan(z).any():
@@ -169,6 +169,9 @@ def overlay(
         z = as_z(align(sample))
         mean = as_z(mean_shape(z))
     _draw(ax, z[:500], sample.closed, "match", lw=0.6, alpha=0.4)
+    if not sample.closed:
+        ties = as_points(np.stack(np.broadcast_arrays(z[:500], mean), axis=-1)).reshape(-1, 2, 2)
+        ax.add_collection(LineCollection(list(ties), color=COLORS["match"], lw=0.5, alpha=0.5))
     _draw(ax, mean[None], sample.closed, "mean", lw=2)
     return _bare(ax, sample.y_down)
 
@@ -189,7 +192,9 @@ def morphospace(shapes: Points, color: Any = None, *, grid: int = 5, ax: Axes | 
     sites = (low + high) / 2 + step * (xs + 1j * ys[:, None]).ravel()
     glyphs = as_z(space.shape_at(as_points(sites)))
     glyphs = 0.42 * step * (glyphs.conj() if sample.y_down else glyphs) / np.abs(glyphs).max()
-    _draw(ax, sites[:, None] + glyphs, sample.closed, "#c4c4c4", lw=0.8)
+    _draw(
+        ax, sites[:, None] + glyphs, True, "#c4c4c4", lw=0.8
+    )  # joined, or landmarks would pass for specimens
     x, y = space.scores.T
     values = pd.Series([""] * len(sample) if color is None else _column(sample, color))
     if values.nunique() > 7 and pd.api.types.is_numeric_dtype(values):

@@ -138,6 +138,19 @@ def phase(c: np.ndarray) -> np.ndarray:
     return np.divide(c, size, out=np.ones_like(c, complex), where=size > 0)
 
 
+def usual_turn(fits: np.ndarray) -> complex:
+    """The rotation that unit-size shapes share, from their inner products with their mean.
+
+    If they disagree, as when half of them lie upside down, it is that of those which lie like the first.
+    """
+    turn = fits.sum()
+    if abs(turn) < 0.5 * np.abs(fits).sum():
+        turn = fits[(np.abs(fits) > 1e-3).argmax()]
+        for _ in range(2):
+            turn = fits[(fits * np.conj(turn)).real > 0].sum()
+    return complex(phase(turn))
+
+
 def turned_onto(z: np.ndarray, target: np.ndarray) -> np.ndarray:
     """Centred shapes, each rotated to lie nearest `target`."""
     return z * phase(np.vecdot(z, target))[..., None]

@@ -180,7 +180,8 @@ class Explorer(anywidget.AnyWidget):
         from ..plot import panel
 
         panels, tiles = self._view.panels, self._view.tiles[:8]
-        large = 3.1 * max((p.box[1] - p.box[0]).imag / (p.box[1] - p.box[0]).real for p in panels)
+        side = 5.5 if len(panels) == 1 and not tiles else 3.1
+        large = side * max((p.box[1] - p.box[0]).imag / (p.box[1] - p.box[0]).real for p in panels)
         height = max(large, 1.55 * -(-len(tiles) // 4)) + 1.0
         figure = Figure((8, height), dpi=90)
 
@@ -189,7 +190,7 @@ class Explorer(anywidget.AnyWidget):
             panel(picture, ax).set_title(picture.title, size=size, pad=2, parse_math=False)
 
         for i, picture in enumerate(panels):
-            place(picture, 0.2 if tiles else 4 + 3.6 * (i - len(panels) / 2) + 0.25, 0.3, 3.1, large, 9)
+            place(picture, 0.2 if tiles else 4.25 + (side + 0.5) * (i - len(panels) / 2), 0.3, side, large, 9)
         for i, picture in enumerate(tiles):
             place(picture, 3.55 + 1.1 * (i % 4), 0.5 + 1.5 * (i // 4), 1.05, 1.05, 7.5)
         figure.text(

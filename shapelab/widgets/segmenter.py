@@ -22,7 +22,7 @@ class SegmentationExplorer(Explorer):
 
     hint = (
         "Drag to move the template (blue). "
-        "With the “pin” tool, drag a point of the outline (orange) to where it belongs."
+        "With the “pin” tool, drag a point of the outline (amber) to where it belongs."
     )
     tool = Unicode("move").tag(control=True)
     turn = Float(0).tag(control=True)

@@ -41,7 +41,7 @@ class UploadExplorer(QueryExplorer):
             for name in ("mirrored", "outlier", "duplicate", "swapped")
         }
         found = "; ".join(f"{name}: {listed(ids, 5)}" for name, ids in faults.items() if len(ids))
-        self._note += f" Screening found {found or 'nothing else'}."
+        self._note += f" Screening found {found or 'no mirror image, outlier, duplicate or swap'}."
 
     def controls(self) -> list[dict[str, Any]]:
         files = {"kind": "files", "name": "files", "label": "Your files"}
