@@ -78,9 +78,12 @@ def open_archive(path: Path) -> zipfile.ZipFile:
 def read_text(path: Path, encoding: str | None) -> str:
     """The file's text, with plain line ends."""
     encodings = [encoding] if encoding else ["utf_8", "utf_16", "cp1252"]
-    match = charset_normalizer.from_bytes(path.read_bytes(), cp_isolation=encodings, threshold=100).best()
-    if match is None:
+    matches = charset_normalizer.from_bytes(path.read_bytes(), cp_isolation=encodings, threshold=100)
+    if not matches:
         raise ValueError(f"is not text in {' or '.join(encodings)}; name its encoding with encoding=")
+    match = min(
+        matches, key=lambda match: match.encoding == "cp1252"
+    )  # nearly any bytes are valid in that one
     return str(match).replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
 
 

@@ -1,6 +1,7 @@
 """Tables of coordinates: wide (a row for each specimen) or long (a row for each point)."""
 
 import re
+import warnings
 from collections import defaultdict
 from dataclasses import dataclass
 from itertools import groupby
@@ -19,6 +20,7 @@ ID_NAMES = [
     r"name|label|(file|image)(name)?",
 ]
 POINT_NAMES = [r"(point|landmark|lm|pt|vertex|coord)(id|no|num|number|index|name)?"]
+UNIT = re.compile(r"[(\[]?(|-|px|pixels?|[µumc]?m)[)\]]?", re.IGNORECASE)
 CODES = (9999, -999, -9999)  # a point with one of these in both coordinates is missing
 
 
@@ -36,6 +38,11 @@ def _numbers_in(row: list[str]) -> int:
     return sum(bool(NUMBER.fullmatch(cell)) for cell in row)
 
 
+def _is_data(row: list[str]) -> bool:
+    """Whether a row that begins with # is no comment, but has an id such as #12, or a spreadsheet's error."""
+    return _numbers_in(row) >= 2 or bool(re.fullmatch(r"#(N/A|[A-Z/0]+[!?])", row[0]))
+
+
 def _is_header(row: list[str]) -> bool:
     try:
         return _numbers_in(row) < 2 and bool(by_name(row) or by_series(row))
@@ -43,37 +50,65 @@ def _is_header(row: list[str]) -> bool:
         return True
 
 
+def _is_numbering(row: list[str], below: list[str]) -> bool:
+    """Whether a row is the 0, 1, … that pandas writes over columns without names."""
+    cells = row[not row[0] :]
+    plainly = not row[0] or len(row) > 2 or not all(map(str.isdecimal, below))
+    return cells == [str(j) for j in range(len(cells))] and plainly
+
+
+def _first_numbers(rows: Rows) -> int:
+    """Where the data begin, in a table whose columns have no telling names."""
+    start = next((t for t, (_, row) in enumerate(rows) if _numbers_in(row) >= 2), None)
+    if start is None:
+        raise NoCoordinates("no rows of coordinates were found")
+    if start + 1 < len(rows) and _is_numbering(rows[start][1], rows[start + 1][1]):
+        return start + 1
+    while start and len(above := rows[start - 1][1]) == len(rows[start][1]):
+        if not _numbers_in(above) and not all(cell and cell.lower() in BLANKS for cell in above[-2:]):
+            break
+        start -= 1  # the first point is missing or damaged, and no title
+    for line, row in rows[:start]:
+        if NUMBER.fullmatch(row[0]) and row[0] != str(len(rows) - start):
+            raise ValueError(f"line {line}: expected an x and a y, but found {' '.join(row)[:60]!r}")
+    return start
+
+
 def _header_and_body(rows: Rows) -> tuple[list[str] | None, Rows]:
-    """Titles and comments go, and the last row of words above the numbers is the header."""
-    rows = [
-        (i, row) for i, row in rows if not row[0].startswith("#") or _numbers_in(row) >= 2 or _is_header(row)
-    ]
+    """Titles, comments and a row of units go, and the last row of words above the numbers is the header."""
+    rows = [(i, row) for i, row in rows if not row[0].startswith("#") or _is_data(row) or _is_header(row)]
     top = next((t for t, (_, row) in enumerate(rows[:100]) if _is_header(row)), None)
     if top is None:
-        start = next((t for t, (_, row) in enumerate(rows) if _numbers_in(row) >= 2), None)
-        if start is None:
-            raise NoCoordinates("no rows of coordinates were found")
-        while start and any(
-            cell.lower() in BLANKS or NUMBER.fullmatch(cell) for cell in rows[start - 1][1][-1:]
-        ):
-            above = [cell for cell in rows[start - 1][1] if cell]
-            if len(above) < 2 or len(rows[start - 1][1]) != len(rows[start][1]):
-                break
-            start -= 1  # the first point is missing, in whole or in part
-        for line, row in rows[:start]:
-            if row and NUMBER.fullmatch(row[0]) and row[0] != str(len(rows) - start):
-                raise ValueError(f"line {line}: expected an x and a y, but found {' '.join(row)[:60]!r}")
-        above = rows[start - 1][1] if start else []
-        if sum(map(bool, above)) < max(len(rows[start][1]) - 1, 2) or len(above) > len(rows[start][1]):
+        start = _first_numbers(rows)
+        above, width = rows[start - 1][1] if start else [], len(rows[start][1])
+        if sum(map(bool, above)) < max(width - 1, 2) or len(above) > width:
             return None, rows[start:]
         top = start - 1
     header = rows[top][1]
     body = [(i, row) for i, row in rows[top + 1 :] if row != header]
-    if body and all(
-        len(row) == len(header) + 1 and row[-1] for _, row in body
-    ):  # R writes no name over its row names
-        header = ["", *header]
+    if body and body[0][1][0] != "-" and all(map(UNIT.fullmatch, body[0][1])):
+        body = body[1:]
+    if body and all(len(row) == len(header) + 1 and row[-1] for _, row in body):
+        header = ["", *header]  # R writes no name over its row names
     return header, body
+
+
+def _without_summaries(body: Rows, values: np.ndarray) -> int:
+    """How many rows come before those at the end that are named, and add up, as totals or means of the rest."""
+    n = len(body)
+    while n > 2 and any(
+        re.fullmatch(r"(grand )?(totals?|sum|mean|average):?", cell.lower()) for cell in body[n - 1][1]
+    ):
+        n -= 1
+    total, count = np.nansum(values[:n], axis=0), np.isfinite(values[:n]).sum(axis=0).clip(1)
+    if n == len(body) or not all(
+        any(np.allclose(row, v, 1e-3, 0.01) for v in (total, total / count)) for row in values[n:]
+    ):
+        return len(body)
+    warnings.warn(
+        f"line {body[n][0]} on: rows of totals or means are not specimens, and are left out", stacklevel=2
+    )
+    return n
 
 
 def _position(column: Any, names: list[str]) -> int:
@@ -214,6 +249,8 @@ def parse_table(rows: Rows, options: TableOptions) -> list[Record]:
             )
     cells = [row[j] for _, row in body for j in found]
     values = parse_numbers(cells, lambda i: lines[i // len(found)], options.decimal).reshape(len(body), -1)
+    n = _without_summaries(body, values)
+    values, table, body = values[:n], [column[:n] for column in table], body[:n]
     layout = (
         "xy"
         if paired or len(found) == 2
@@ -222,6 +259,7 @@ def parse_table(rows: Rows, options: TableOptions) -> list[Record]:
     points = (
         values.reshape(len(body), -1, 2) if layout == "xy" else values.reshape(len(body), 2, -1).mT.copy()
     )
+    points[np.isnan(points).any(axis=2)] = np.nan
     for code in (*CODES, -1):
         marked = (points == code).all(axis=2)
         rest = points[~marked]

@@ -225,3 +225,23 @@ def test_fuzzed_files_raise_nothing_but_value_error(read, name, rng):
         except ValueError:
             outcomes.add(ValueError)
     assert outcomes == {sl.Shapes, ValueError}
+
+
+def test_a_row_of_totals_is_no_specimen(read):
+    with pytest.warns(UserWarning, match="line 4"):
+        assert_array_equal(read("a.csv", WIDE + "Total,,21.5,42,81.5,41,63,112.25"), [A, B])
+
+
+def test_valid_utf8_is_never_taken_for_another_encoding(read):
+    assert read("a.csv", LONG.replace("Müller", "b").replace("41.5", "−41.5"))[1][1, 0] == -41.5
+
+
+@pytest.mark.parametrize("top", ["x,y\nmm,mm\n", "0,1\n", "3\n"])
+def test_units_numbered_columns_and_a_count_are_not_points(read, top):
+    assert_array_equal(read("a.csv", top + "10.5,20\n40,21\n33,55.25"), [A])
+
+
+def test_a_damaged_first_point_is_not_taken_for_a_title(read):
+    assert read("a.csv", ",7\n10.5,20\n40,21\n33,55.25").shape == (1, 4, 2)
+    with pytest.raises(ValueError, match="line 1"):
+        read("a.csv", "#DIV/0!,7\n10.5,20\n40,21\n33,55.25")

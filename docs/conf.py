@@ -1,0 +1,15 @@
+"""Sphinx settings. scripts/build_book.py gathers the sources."""
+
+project = "shapelab"
+copyright = "2027, the shapelab contributors"
+extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
+html_theme = "furo"
+html_title = "shapelab"
+myst_enable_extensions = ["dollarmath"]
+nb_execution_mode = "off"
+nb_code_prompt_show = "Show the solution"
+nb_code_prompt_hide = "Hide the solution"
+autodoc_member_order = "bysource"
+autodoc_typehints = "none"
+default_role = "literal"
+napoleon_use_ivar = True
