@@ -131,7 +131,7 @@ def learning_curves(
     """
     sizes, rng = (
         [options.count("a size", size, least=3) for size in sizes],
-        np.random.default_rng(random_state),
+        options.generator(random_state),
     )
     measures = [
         options.choice("a measure", name, ("generalization", "specificity", "log_density"))

@@ -166,6 +166,13 @@ def _operands(a: Points, b: Points, metric: str, weights: Any, free_start: bool 
     return u, u if b is a else preshapes(b, now, m=z.shape[-1]), later, free
 
 
+def _require_pairs(u: np.ndarray, v: np.ndarray) -> None:
+    if any(i != j and 1 not in (i, j) for i, j in zip(u.shape[::-1], v.shape[::-1])):
+        raise ValueError(
+            f"samples of {u.shape[:-1]} and {v.shape[:-1]} shapes do not pair up, one to one or one to all"
+        )
+
+
 def distance(
     a: Points,
     b: Points,
@@ -189,10 +196,7 @@ def distance(
     0.0
     """
     u, v, weights, free = _operands(a, b, metric, weights, free_start)
-    if any(i != j and 1 not in (i, j) for i, j in zip(u.shape[::-1], v.shape[::-1])):
-        raise ValueError(
-            f"samples of {u.shape[:-1]} and {v.shape[:-1]} shapes do not pair up: use pairwise_distances"
-        )
+    _require_pairs(u, v)
     squared = _squared_chords(u, v, weights, free)
     if options.flag("reflect", reflect):
         np.minimum(squared, _squared_chords(u, mirrored(v, free), weights, free), out=squared)
@@ -256,10 +260,11 @@ def pairwise_distances(
 def geodesic(a: Points, b: Points, t: Any) -> np.ndarray:
     """The shapes a fraction t of the way from a to b along the shortest path, at unit size and lying like a.
 
-    The result has shape (*t.shape, …, m, 2). A value of t outside [0, 1] goes on past the ends.
+    The axes of t come first in the result. A value of t outside [0, 1] goes on past the ends.
     """
     u = preshapes(a)
-    u, v = np.broadcast_arrays(u, preshapes(b, m=u.shape[-1]))
+    _require_pairs(u, v := preshapes(b, m=u.shape[-1]))
+    u, v = np.broadcast_arrays(u, v)
     t = options.numbers("t", t)
     options.require_memory(64 * t.size * u.size, "this geodesic")
     if has_free_start(a, b):

@@ -44,6 +44,16 @@ def numbers(name: str, value: Any) -> np.ndarray:
     return array
 
 
+def generator(random_state: Any) -> np.random.Generator:
+    """The random numbers for a seed, a generator, or None."""
+    try:
+        return np.random.default_rng(random_state)
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"random_state must be a seed, a NumPy generator or None; got {random_state!r}"
+        ) from None
+
+
 def point_weights(weights: Any, m: int, matrix: bool = False) -> np.ndarray | None:
     """A weight for each of m points or, where `matrix` allows it, an m × m matrix."""
     if weights is None:

@@ -97,7 +97,8 @@ def gallery(
     `labels` are a list, or the name of a column of `meta`; by default the ids. `roles` is one, or one for each.
     """
     sample = _shapes(shapes, closed, y_down)
-    n = len(sample)
+    n = len(as_sample(sample, missing=True))
+
     if n > MOST_SHAPES:
         raise ValueError(
             f"a gallery shows at most {MOST_SHAPES} shapes, and there are {n}; pass shapes[:{MOST_SHAPES}]"
@@ -182,7 +183,10 @@ def morphospace(shapes: Points, color: Any = None, *, grid: int = 5, ax: Axes | 
     `color` is a value for each specimen, or the name of a column of `meta`.
     """
     sample, ax = _shapes(shapes), _axes(ax, (6.5, 4.8))
-    space = Morphospace(sample)
+    whole = ~np.isnan(sample.points).any(axis=(1, 2))
+    space = Morphospace(sample[whole] if whole.any() else sample)
+    if not whole.all():
+        ax.annotate(f"{(~whole).sum()} incomplete, left out", (0.01, 0.01), xycoords="axes fraction", size=8)
     low, high = box_around(as_z(space.scores), 0.02, square=False)
     step = max((high - low).real, (high - low).imag) / options.count("grid", grid)
     xs, ys = (
@@ -196,7 +200,7 @@ def morphospace(shapes: Points, color: Any = None, *, grid: int = 5, ax: Axes | 
         ax, sites[:, None] + glyphs, True, "#c4c4c4", lw=0.8
     )  # joined, or landmarks would pass for specimens
     x, y = space.scores.T
-    values = pd.Series([""] * len(sample) if color is None else _column(sample, color))
+    values = pd.Series([""] * len(sample) if color is None else _column(sample, color))[whole]
     if values.nunique() > 7 and pd.api.types.is_numeric_dtype(values):
         plt.colorbar(
             ax.scatter(x, y, c=values, s=16, zorder=3),
@@ -237,8 +241,11 @@ def deformation_grid(
     from scipy.interpolate import RBFInterpolator
 
     look, ax = _shapes(source, closed, y_down), _axes(ax, (4, 3.5))
-    start = preshape(as_single(source, "source"))
-    end = start + options.amount("magnify", magnify) * (as_z(align(target, to=start)).reshape(-1) - start)
+    start = as_single(source, "source", missing=True)
+    end = as_single(target, "target", m=len(start), missing=True)
+    both = ~np.isnan(start + end)
+    start, end = preshape(start[both]), target if both.all() else end[both]
+    end = start + options.amount("magnify", magnify) * (as_z(align(end, to=start)).reshape(-1) - start)
     low, high = box_around(start, 0.1, square=False)
     step = max((high - low).real, (high - low).imag) / 64
     xs, ys = (

@@ -36,6 +36,14 @@ class Shapes:
     (['b'], (3, 2))
     """
 
+    points: np.ndarray
+    ids: np.ndarray
+    meta: pd.DataFrame
+    closed: bool
+    free_start: bool
+    y_down: bool
+    images: list[np.ndarray] | None
+
     def __init__(
         self,
         points: Points,
@@ -49,6 +57,14 @@ class Shapes:
     ) -> None:
         import pandas as pd
 
+        if isinstance(points, Shapes):  # what is not given anew is kept
+            ids, meta = points.ids if ids is None else ids, points.meta if meta is None else meta
+            closed, free_start, y_down = (
+                closed or points.closed,
+                free_start or points.free_start,
+                y_down or points.y_down,
+            )
+            images = points.images if images is None else images
         names = None if ids is None else np.array([str(i) for i in np.ravel(np.array(ids, object))], object)
         z = as_complex(points, missing=True, ids=names)
         if z.ndim > 2:

@@ -47,3 +47,9 @@ def test_a_change_of_pose_bends_no_grid(mice):
 def test_the_packet_tree_labels_each_node(mice):
     model = sl.ShapeModel().fit(mice)
     assert len(drawn(sl.plot.packet_tree(model.search_)).texts) == len(model.nodes_)
+
+
+def test_incomplete_specimens_in_a_morphospace_and_a_grid(wings):
+    holed = wings.replace(points=np.where(np.eye(127, 18, dtype=bool)[..., None], np.nan, wings))
+    assert drawn(sl.plot.morphospace(holed, "genus")).texts[0].get_text().startswith("18 incomplete")
+    assert len(drawn(sl.plot.deformation_grid(holed[:1], holed[1])).collections[1].get_offsets()) == 16

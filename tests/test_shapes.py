@@ -54,3 +54,8 @@ def test_join_reads_a_spreadsheet_with_its_ids_as_text(tmp_path, mice):
     (tmp_path / "meta.csv").write_text("Survey\n\nID;mass;site\nNA;1,5;north\n007;2,5;south\n")
     joined = sl.Shapes(mice.points[:2], ids=["007", "NA"]).join(tmp_path / "meta.csv")
     assert joined.meta.to_dict("list") == {"mass": [2.5, 1.5], "site": ["south", "north"]}
+
+
+def test_wrapping_shapes_again_loses_nothing(silhouettes):
+    again = sl.Shapes(silhouettes)
+    assert again.free_start and again.y_down and again.ids[3] == "silhouette3" and "label" in again.meta

@@ -59,7 +59,7 @@ def simulate_callosa(n: int = 100, n_points: int = 512, random_state: Any = 0) -
     """Simulated contours, varied globally and locally about the real `callosum`, in millimetres with y down."""
     truth, rng = (
         callosum_truth(options.count("n_points", n_points, least=8)),
-        np.random.default_rng(random_state),
+        options.generator(random_state),
     )
     options.require_memory(80 * options.count("n", n) * n_points, f"{n:,} simulated callosa")
     z = truth.sample(n, rng) * 75 / np.ptp(truth.mean.real)

@@ -26,7 +26,7 @@ def simulate_radiographs(n: int = 30, size: int = 128, random_state: Any = 0) ->
     Each lies near the middle of its image, between two neighbours, under blur, noise and uneven exposure.
     """
     options.require_memory(options.count("n", n) * options.count("size", size, least=32) ** 2, "these images")
-    rng = np.random.default_rng(random_state)
+    rng = options.generator(random_state)
     bodies, grades = upright_vertebrae(3 * n, rng)
     y, x = np.mgrid[:size, :size] / size - 0.5
     outlines, images = [], []

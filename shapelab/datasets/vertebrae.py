@@ -70,7 +70,7 @@ def simulate_vertebrae(n: int = 2812, random_state: Any = 0) -> Shapes:
     As in an image, y points down.
     """
     options.require_memory(2500 * options.count("n", n), f"{n:,} simulated vertebrae")
-    rng = np.random.default_rng(random_state)
+    rng = options.generator(random_state)
     z, grade = upright_vertebrae(n, rng)
     z += rng.normal(0, 0.004, (n, 68)).view(complex)
     z *= 100 * np.exp(rng.normal(0, 0.12, (n, 1)) + 1j * rng.normal(0, 0.2, (n, 1)))

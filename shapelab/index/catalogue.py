@@ -149,7 +149,9 @@ class Catalogue:
                 sort_heaps(found.values[s], found.tags[s])
 
         # Pieces are short enough for Ctrl-C to be heard even if nothing can be pruned.
-        most = max(min(1024, 2 ** (26 if self.kind == FREE_START else 35) // self.rows.size), 1)
+        most = max(
+            min(1024, 2 ** (26 if self.kind == FREE_START else 28 if insist else 35) // self.rows.size), 1
+        )
         cores = threads(n_jobs)
         pieces = -(-n // (most * cores)) * cores
         in_pieces(work, n, max(-(-n // pieces), min(most, 2**22 // self.rows.size, 32)), n_jobs)

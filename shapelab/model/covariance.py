@@ -178,29 +178,50 @@ def _held_out(
     return np.array(results)
 
 
-def contrasts(rows: np.ndarray) -> np.ndarray:
+def _distinct(rows: np.ndarray) -> np.ndarray:
+    """The positions of centred rows that repeat no earlier one, even roughly if there are few rows."""
+    n, p = rows.shape
+    spread = np.vdot(rows, rows) / n
+    if n > p:
+        marks = rows @ np.random.default_rng(0).standard_normal((p, 2)) / np.sqrt(spread)
+        return np.sort(np.unique(marks.round(6).view(complex), return_index=True)[1])
+    products = rows @ rows.T
+    squares = products.diagonal() + products.diagonal()[:, None] - 2 * products
+    return np.flatnonzero(
+        ~np.tril(squares < 0.1 * min(spread, np.median(squares[squares > 1e-9 * spread]) / 2), -1).any(axis=1)
+    )
+
+
+def _contrasts(rows: np.ndarray) -> np.ndarray:
     """Helmert's n − 1 contrasts of n rows: uncorrelated, of mean zero, and with the covariance of the rows."""
-    out, j = rows - rows[:1], np.arange(1, len(rows))[:, None]
-    before = np.cumsum(out[:-1], axis=0).view(float)
-    before /= j
-    out = out[1:].view(float)
-    out -= before
+    j, out = np.arange(1, len(rows))[:, None], np.cumsum(rows[:-1], axis=0)
+    out /= -j
+    out += rows[1:]
     out *= np.sqrt(j / (j + 1))
-    return out.view(rows.dtype)
+    return out
 
 
-def choose_blend(rows: np.ndarray, spans: Sequence[slice], ignored: np.ndarray) -> Blend:
-    """The weights under which held-out rows, independent and of mean zero, are most likely."""
-    n = len(rows)
+def choose_blend(
+    rows: np.ndarray,
+    transform: Callable[[np.ndarray], np.ndarray],
+    spans: Sequence[slice],
+    ignored: np.ndarray,
+) -> Blend:
+    """The weights under which held-out rows are most likely, once `transform` has made them coefficients.
+
+    Repeated specimens count once: a twin in the training fold would make S look perfect.
+    """
+    rows = _contrasts(rows[np.random.default_rng(0).permutation(_distinct(rows))])
+    n, p = rows.shape
     if n < 2:
         return Blend(MIXTURES[1], 0.0, 0.0)
     count = max(n // 5, 1)
-    order, folds = np.random.default_rng(0).permutation(n), min(n // count, max(200 // n, 1))
-    turns = [np.roll(order, -fold * count) for fold in range(folds)]
-    roots = np.stack([compressed(rows[turn[count:]]) for turn in turns]) / np.sqrt(n - count)
-    tests = np.stack([compressed(rows[turn[:count]]) for turn in turns])
+    folds = [slice(count * i, count * (i + 1)) for i in range(min(n // count, max(200 // n, 1)))]
+    roots = np.stack([compressed(np.delete(rows, fold, axis=0)) for fold in folds]) / np.sqrt(n - count)
+    tests = np.stack([compressed(rows[fold]) for fold in folds])
+    roots, tests = (transform(part.reshape(-1, p)).reshape(part.shape) for part in (roots, tests))
     best, betas = (-np.inf, Blend(MIXTURES[0], 0.0, 0.0)), BETAS
-    for mixture in MIXTURES:
+    for mixture in MIXTURES[: 1 if n > 10 * p else None]:  # with that many rows, Λ hardly matters
         scores = _held_out(Blocks(roots, spans, mixture), tests, ignored, count, betas)
         i, j = np.unravel_index(np.nanargmax(scores), scores.shape)
         if scores[i, j] > best[0]:

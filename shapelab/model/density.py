@@ -11,7 +11,7 @@ from ..outline import whole_order
 from ..preshapes import phase, split_size
 from ..shapes import Points, as_complex, as_points, as_sample, has_free_start, like, specimen
 from .chart import Chart, Standardiser
-from .covariance import DENSE, Blocks, Gaussian, blended, choose_blend, compressed, contrasts
+from .covariance import DENSE, Blocks, Gaussian, blended, choose_blend, compressed
 
 BASES = ("best", "wavelet", "pca")
 
@@ -76,20 +76,20 @@ class ShapeModel(DensityMixin, BaseEstimator):
         """Align the shapes, choose the basis, and estimate the covariance."""
         proper = options.choice("shrinkage", self.shrinkage, ("auto", None)) == "auto"
         chart = Chart(points, proper, self.wavelet, self.levels)
-        deviations = chart.deviations(chart.numbered(points)[0])
-        centre = deviations.mean(axis=0)
-        rows = contrasts(deviations) if proper else deviations - centre
+        rows = chart.deviations(chart.numbered(points)[0])
+        rows -= (centre := rows.mean(axis=0))
         require_variation(rows)
-        self.search_ = choose_basis(chart, rows, self.basis, self.cost)
-        rows = chart.coefficients(rows)
+        root = np.ascontiguousarray(compressed(rows.view(float)) / np.sqrt(len(rows) - 1)).view(complex)
+        self.search_ = choose_basis(chart, root, self.basis, self.cost)
+        root, spans = chart.coefficients(root), chart.spans()
         if proper:
-            spans, ignored = chart.spans(), chart.similarities()
-            mixture, beta, alpha = blend = choose_blend(rows, spans, ignored)
-            self._gaussian = blended(rows / np.sqrt(len(rows)), spans, ignored, blend)
+            ignored = chart.similarities()
+            mixture, beta, alpha = blend = choose_blend(rows.view(float), chart.coefficients, spans, ignored)
+            self._gaussian = blended(root, spans, ignored, blend)
             self._blocks, self.dof_ = self._gaussian.blocks, self._gaussian.dimension
             shares = np.array([alpha, beta, *mixture]) / (1 + alpha + beta)
         else:
-            self._blocks = Blocks(compressed(rows) / np.sqrt(len(rows) - 1), chart.spans(), None)
+            self._blocks = Blocks(root, spans, None)
             self.dof_, shares = int(np.count_nonzero(self._blocks.values)), np.eye(5)[1]
         self.blend_ = dict(zip(["sample", "nodes", "own", "neighbours", "level"], shares.tolist()))
         self._chart, self._centre = chart, centre
@@ -107,7 +107,7 @@ class ShapeModel(DensityMixin, BaseEstimator):
         """n random shapes, (n, m, 2): centred, at unit size, and lying like the mean."""
         check_is_fitted(self)
         options.require_memory(128 * options.count("n", n) * len(self.mean_), f"{n:,} samples")
-        rng, chart, blocks = np.random.default_rng(random_state), self._chart, self._blocks
+        rng, chart, blocks = options.generator(random_state), self._chart, self._blocks
         sources = self._gaussian.sources if chart.tangent else len(blocks.values)
 
         def colour(noise: np.ndarray) -> np.ndarray:

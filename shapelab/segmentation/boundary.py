@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
+from .. import options
 from ..outline import mask_outline, resample
 from .curves import STEPS, first_crossing, trace, usual_reach
 from .image import Patch, checked_image
@@ -60,7 +61,7 @@ class BoundaryModel(BaseEstimator):
             raise ValueError(
                 f"there must be a mask for each image, and at least one; got {len(images)} and {len(masks)}"
             )
-        rng, features, labels = np.random.default_rng(self.random_state), [], []
+        rng, features, labels = options.generator(self.random_state), [], []
         for i, (image, mask) in enumerate(zip(images, masks)):
             image, mask = checked_image(image, f"image {i}"), np.asarray(mask)
             if mask.shape != image.shape[:2] or not np.isfinite(mask).all() or mask.all() or not mask.any():

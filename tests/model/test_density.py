@@ -157,3 +157,10 @@ def test_free_starts_keep_their_own_numbering(rng):
 
 def test_a_cost_of_ones_own(mice):
     assert sl.ShapeModel(cost=lambda shares: 1.0).fit(mice).nodes_ == [(0, 0)]
+
+
+@pytest.mark.parametrize("copies, noise", [(2, 0), (40, 0), (3, 0.2)])
+def test_repeated_specimens_do_not_make_the_model_sure_of_itself(mice, copies, noise, rng):
+    repeated = mice.points[np.tile(np.arange(10), copies)] + rng.normal(0, noise, (10 * copies, 60, 2))
+    once, again = (sl.ShapeModel().fit(x).score(mice[20:]) for x in (mice[:10], repeated))
+    assert again > once - 30
