@@ -6,7 +6,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 .PHONY: lab demo test notebooks students book benchmarks
 
 lab: .venv/lab.done .venv/compiled
-	$(BIN)/jupyter lab notebooks/00_tour.ipynb --ServerApp.root_dir=.
+	$(BIN)/jupyter lab notebooks/00_tour.ipynb --ServerApp.root_dir=. --allow-root $(ARGS)
 
 demo: .venv/lab.done .venv/compiled
 	$(BIN)/python scripts/demo.py $(ARGS)

@@ -16,7 +16,7 @@ CLEARLY = 0.15
 def signed_area(z: np.ndarray) -> np.ndarray:
     """The area inside complex outlines: positive if they run anticlockwise with y up."""
     centred = z - z[..., :1]
-    return np.vecdot(centred, np.roll(centred, -1, axis=-1)).imag / 2
+    return np.vecdot(centred[..., :-1], centred[..., 1:]).imag / 2
 
 
 @kernel

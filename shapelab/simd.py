@@ -114,6 +114,12 @@ _define(operator.mul, "mul")
 
 
 @intrinsic
+def lesser(_: Any, a: Any, b: Any) -> Any:
+    """The lesser of each two lanes, of vectors of floats."""
+    return a(a, b), lambda _, builder, __, args: builder.select(builder.fcmp_ordered("<", *args), *args)
+
+
+@intrinsic
 def swapped(_: Any, v: Any) -> Any:
     """Each even lane exchanged with the next: real with imaginary parts."""
     return v(v), lambda _, builder, __, args: _pick(builder, args[0], (i ^ 1 for i in range(v.width)))

@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import kdtree, starts
 from ..compiled import in_pieces, threads
-from ..kendall import leading_shape
+from ..kendall import chord_table, leading_shape
 from ..preshapes import embed
 from .search import EUCLIDEAN, FREE_START, PROCRUSTES, sift, sort_heaps, walk
 
@@ -68,13 +68,19 @@ def scan(
     return found
 
 
-def rank(table: Callable[[slice], np.ndarray], n: int, size: int, k: int, n_jobs: int | None) -> Found:
-    """The k least of whole tables of squared distances (variants, queries, size), a block of queries at a time."""
+def rank(
+    queries: np.ndarray, rows: np.ndarray, k: int, n_jobs: int | None, weights: np.ndarray | None = None
+) -> Found:
+    """The k least of whole tables of Procrustes distances from queries (variants, n, m), a block at a time.
+
+    With `weights`, the rows are outlines, and each is first matched to each query.
+    """
+    (variants, n, m), size = queries.shape, len(rows)
     found, height = Found.nothing(n, k), max(2**21 // size, 1)
     for start in range(0, n, height):
-        squared, block = (
-            table(slice(start, start + height)),
-            Found(*(a[start : start + height] for a in found)),
+        asked, block = queries[:, start : start + height], Found(*(a[start : start + height] for a in found))
+        squared = chord_table(asked.reshape(-1, m), rows, weights is not None, weights).reshape(
+            variants, -1, size
         )
 
         def choose(s: slice, squared: np.ndarray = squared, block: Found = block) -> None:

@@ -10,7 +10,7 @@ from sklearn.exceptions import NotFittedError
 from .. import options, starts
 from ..compiled import threads
 from ..kdtree import BLOCK
-from ..kendall import METRICS, chord_table, from_squared_chord, leading_shape, mirrored
+from ..kendall import METRICS, from_squared_chord, leading_shape, mirrored
 from ..outline import common_reference, match_starts, matched_preshapes
 from ..preshapes import embed, split_size
 from ..shapes import Points, Shapes, as_complex, as_sample, has_free_start
@@ -130,22 +130,15 @@ class ShapeIndex(BaseEstimator):
         if k > size:
             raise ValueError(f"k={k} is more than the {size} shapes in the index")
         given = as_complex(points, m=m, values=False)
-        raw, free = (
-            given.reshape(-1, m),
-            self.free_start_ or (self.free_start is None and has_free_start(points)),
-        )
+        raw = given.reshape(-1, m)
+        free = self.free_start_ or (self.free_start is None and has_free_start(points))
         weights = options.point_weights(weights, m, matrix=self._embedding)
         options.require_memory(len(raw) * k * (48 + 100 * m * free), f"{len(raw):,} queries with k={k}")
 
         if weights is not None and free and not self._embedding:
-            asked = split_size(raw, points)[0]
-            stored = [self._preshapes, self._preshapes.conj()] if self.reflect else [self._preshapes]
+            z = split_size(raw, points)[0]
             found = rank(
-                lambda s: np.array([chord_table(asked[s], z, True, weights) for z in stored]),
-                len(raw),
-                size,
-                k,
-                self.n_jobs,
+                np.array([z, z.conj()][: 1 + self.reflect]), self._preshapes, k, self.n_jobs, weights
             )
         else:
             found = self._search(raw, points, k, weights, free)
@@ -180,31 +173,14 @@ class ShapeIndex(BaseEstimator):
                 variants = [self._rows(v, used, source, s.start) for v in variants]
             return np.stack(variants) if self.reflect else variants[0][None]
 
-        everything = slice(0, len(raw))
+        def weighted(s: slice) -> np.ndarray:
+            return self._rows(self._numbered[s], weights, self._ids, s.start)
+
+        everything, beyond_heaps = slice(0, len(raw)), k > max(len(catalogue.rows) // 20, 100)
         if weights is not None:
-            z = self._numbered
-            return scan(
-                catalogue.kind,
-                z,
-                queries(everything),
-                k,
-                self.n_jobs,
-                lambda s: self._rows(z[s], weights, self._ids, s.start),
-            )
-        size = len(catalogue.rows)
-        if (
-            catalogue.kind == PROCRUSTES and self.algorithm != "tree" and k > max(size // 20, 100)
-        ):  # too many for heaps
-            asked = queries(everything)
-            return rank(
-                lambda s: chord_table(asked[:, s].reshape(-1, raw.shape[1]), catalogue.rows, False).reshape(
-                    len(asked), -1, size
-                ),
-                len(raw),
-                size,
-                k,
-                self.n_jobs,
-            )
+            return scan(catalogue.kind, self._numbered, queries(everything), k, self.n_jobs, weighted)
+        if beyond_heaps and catalogue.kind == PROCRUSTES and self.algorithm != "tree":
+            return rank(queries(everything), catalogue.rows, k, self.n_jobs)
         if not cyclic and (self.algorithm == "scan" or (self.algorithm == "auto" and not self._prunes)):
             return scan(catalogue.kind, catalogue.rows, queries(everything), k, self.n_jobs)
         return catalogue.search(queries, len(raw), k, self.algorithm == "tree", self.n_jobs)

@@ -67,8 +67,11 @@ def _offer(
     value = _exact(kind, queries[v, q], row, values[0], cyclic)
     if value < values[0] or (value == values[0] and 2 * at + v < tags[0]):
         if len(queries) == 2:
-            other = _exact(kind, queries[1 - v, q], row, value + 1e-9, cyclic)
-            if other < value or (other == value and v):
+            other = _exact(kind, queries[1 - v, q], row, value + 1e-8, cyclic)
+            plain, mirror = (other, value) if v else (value, other)
+            if (
+                mirror < plain * (1 - 1e-11) - 1e-25
+            ) != v:  # a tie, as for a symmetric shape, goes to the plain one
                 return
         _sink(values, tags, len(values), value, 2 * at + v)
 

@@ -1,6 +1,8 @@
 """The TPS format of tpsDig."""
 
 import re
+from collections.abc import Iterator
+from itertools import chain, pairwise
 from os import PathLike
 from pathlib import Path, PureWindowsPath
 
@@ -11,29 +13,33 @@ from .common import NUMBER, Block, Record, line_at, parse_blocks, parse_numbers,
 
 KEY = re.compile(r"\n[^\S\n]*+([A-Za-z]\w*+)[^\S\n]*+=(.*)")
 COUNTS = {"lm", "points", "curves", "outlines"}
+UNREAD = np.empty((0, 2))
 Key = tuple[str, str, int, int]  # its name, its value, and the extent of the text below it
 
 
-def _records(text: str) -> list[list[Key]]:
+def _records(text: str) -> Iterator[list[Key]]:
     """The keys of each record."""
+    record: list[Key] = []
     # The pattern starts at a line end, which is fast to find; with one put in front, positions are 1 too high.
-    keys, records = list(KEY.finditer("\n" + text)), list[list[Key]]()
-    for key, end in zip(keys, [key.start() for key in keys[1:]] + [len(text)]):
+    for key, after in pairwise(chain(KEY.finditer("\n" + text), [None])):
+        assert key is not None
         name = key[1].lower()
         if name == "lm3":
             raise three_d(f"line {line_at(text, key.start())}: a TPS record with LM3=")
-        if name == "lm":
-            records.append([])
-        if records:
-            records[-1].append((name, key[2].strip(), key.end() - 1, end))
+        if name == "lm" and record:
+            yield record
+            record = []
+        elif name == "lm":
+            for i, row in enumerate(text[: key.start()].split("\n"), 1):
+                if len(row.split()) > 1 and all(map(NUMBER.fullmatch, row.split())):
+                    raise ValueError(f"line {i}: coordinates come before the first LM=")
+        if record or name == "lm":
+            record.append((name, key[2].strip(), key.end() - 1, after.start() if after else len(text)))
         elif name in COUNTS | {"id", "image", "scale"}:
             raise ValueError(f"line {line_at(text, key.start())}: {key[1]}= comes before the first LM=")
-    if not records:
+    if not record:
         raise ValueError("line 1: no LM= line, so this is not a TPS file")
-    for i, row in enumerate(text[: records[0][0][2]].split("\n"), 1):
-        if len(row.split()) > 1 and all(map(NUMBER.fullmatch, row.split())):
-            raise ValueError(f"line {i}: coordinates come before the first LM=")
-    return records
+    yield record
 
 
 def _record(text: str, keys: list[Key], decimal: str | None, blocks: list[Block]) -> Record:
@@ -72,7 +78,7 @@ def _record(text: str, keys: list[Key], decimal: str | None, blocks: list[Block]
         at = next(start for name, _, start, _ in keys if name == "scale")
         scale = parse_numbers([meta.pop("scale")], lambda _: line_at(text, at), decimal)[0]
     name = meta.pop("id", "") or meta.pop("name", "") or PureWindowsPath(meta.get("image", "")).stem
-    return Record(name or None, np.empty(0), meta, scale, sizes)
+    return Record(name or None, UNREAD, meta, scale, tuple(sizes))
 
 
 def parse_tps(text: str, decimal: str | None) -> list[Record]:

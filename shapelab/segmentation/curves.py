@@ -110,9 +110,9 @@ def _part(z: Any, lengths: Any, curves: Any, valid: Any) -> None:
 
 def outward_normals(z: np.ndarray) -> np.ndarray:
     """The unit bisector at each point of a closed outline, whichever way it runs."""
-    sides = np.roll(z, -1) - z
+    sides = np.diff(np.concatenate([z[-1:], z, z[:1]]))
     sides /= np.abs(sides)
-    along = sides + np.roll(sides, 1)
+    along = sides[:-1] + sides[1:]
     return -1j * np.sign(signed_area(z)) * along / np.maximum(np.abs(along), 1e-300)
 
 
@@ -121,17 +121,19 @@ def usual_reach(z: np.ndarray) -> float:
     return math.sqrt(math.sqrt(abs(signed_area(z))) * z.std()) / 3
 
 
-def trace(z: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray]:
+def trace(z: np.ndarray, reach: float, apart: bool = True) -> tuple[np.ndarray, np.ndarray]:
     """Complex places (m, 2 · STEPS + 1) from inside to outside, and which of them a point may take.
 
-    Past its end a curve goes straight on, so that the image can be read there.
+    Past its end a curve goes straight on, so that the image can be read there. Without `apart`, which is
+    enough for finding a pose, curves that converge may touch.
     """
     curves, valid = np.empty((len(z), 2 * STEPS + 1), complex), np.empty((len(z), 2 * STEPS + 1), bool)
     step = reach / STEPS
     wire = (np.append(z[-1], z) - z[0]) / step
     x, y, lengths = wire.real.astype(np.float32), wire.imag.astype(np.float32), np.abs(np.diff(wire))
     _follow(wire[1:], outward_normals(z), x, y, np.array([lengths, lengths], np.float32), curves, valid)
-    _part(wire[1:], lengths, curves, valid)
+    if apart:
+        _part(wire[1:], lengths, curves, valid)
     curves = curves * step + z[0]
     curves[:, STEPS] = z
     return curves, valid

@@ -3,8 +3,9 @@
 from typing import Any
 
 import numpy as np
-from scipy.ndimage import gaussian_filter, gaussian_filter1d, map_coordinates
+from scipy.ndimage import gaussian_filter, gaussian_filter1d
 
+from ..compiled import kernel
 from .curves import STEPS
 
 
@@ -26,6 +27,25 @@ def overhang(image: np.ndarray, z: np.ndarray) -> np.ndarray:
     return np.maximum(
         abs(z.real - (columns - 1) / 2) - columns / 2, abs(z.imag - (rows - 1) / 2) - rows / 2
     ).clip(0)
+
+
+def quantile(values: np.ndarray, share: float = 0.5) -> float:
+    """The nearest value to a quantile. NumPy's own would take a tenth of a whole segmentation."""
+    return np.sort(values)[int(share * len(values))]
+
+
+@kernel
+def _bilinear(pixels: np.ndarray, z: np.ndarray, out: np.ndarray) -> None:
+    """As `map_coordinates` with order 1, which is ten times slower. The border pixels go on for ever."""
+    rows, columns, channels = pixels.shape
+    for i in range(len(z)):
+        x, y = z[i].real, z[i].imag
+        x, y = min(x, columns - 1) if x > 0 else 0.0, min(y, rows - 1) if y > 0 else 0.0
+        left, top = int(x), int(y)
+        right, bottom, x, y = min(left + 1, columns - 1), min(top + 1, rows - 1), x - left, y - top
+        for c in range(channels):
+            upper = pixels[top, left, c] * (1 - x) + pixels[top, right, c] * x
+            out[i, c] = upper + (pixels[bottom, left, c] * (1 - x) + pixels[bottom, right, c] * x - upper) * y
 
 
 class Patch:
@@ -59,11 +79,9 @@ class Patch:
 
     def at(self, z: np.ndarray) -> np.ndarray:
         """The channels at complex positions: (*z.shape, channels)."""
-        local = z - self.corner
-        where = np.array([local.imag, local.real])
-        return np.stack(
-            [map_coordinates(c, where, order=1, mode="nearest") for c in np.moveaxis(self.pixels, 2, 0)], -1
-        )
+        out = np.empty((*z.shape, self.pixels.shape[2]))
+        _bilinear(self.pixels, (z - self.corner).ravel(), out.reshape(z.size, -1))
+        return out
 
 
 def outward_fall(patch: Patch, curves: np.ndarray, valid: np.ndarray) -> np.ndarray:
@@ -77,7 +95,7 @@ def outward_fall(patch: Patch, curves: np.ndarray, valid: np.ndarray) -> np.ndar
     colour = np.linalg.eigh(changes.T @ changes)[1][:, -1]
     grey = gaussian_filter1d(channels @ colour, len(curves) / 64, axis=0, mode="wrap")
     fall = (grey[rows, valid.argmax(axis=1), None] - grey) * valid
-    large = np.abs(fall) > 0.4 * np.median(np.abs(fall).max(axis=1))
+    large = np.abs(fall) > 0.4 * quantile(np.abs(fall).max(axis=1))
     return colour if np.sign(fall[rows, large.argmax(axis=1)]) @ large.any(axis=1) >= 0 else -colour
 
 
@@ -90,10 +108,10 @@ def edge_costs(grey: np.ndarray, valid: np.ndarray) -> np.ndarray:
     """
     grey = gaussian_filter1d(grey, 0.7 * len(grey) / 64, axis=0, mode="wrap")
     fall = -np.gradient(grey, axis=1) * valid
-    typical = max(np.median(np.abs(fall).max(axis=1)), 0.1 * np.abs(fall).max(), 1e-9)
+    typical = max(quantile(np.abs(fall).max(axis=1)), 0.1 * np.abs(fall).max(), 1e-9)
     edge = fall / (typical / 2 + np.abs(fall))
-    padded = np.pad(edge, ((0, 0), (2, 5)))
-    rim = np.minimum(padded[:, :-7], -padded[:, 7:]).clip(0)
-    inside = np.median(grey[:, : STEPS + 1][valid[:, : STEPS + 1]])
+    rim = np.zeros(edge.shape)  # a fall just inside, and a rise a little further out
+    rim[:, 2:-5] = np.minimum(edge[:, :-7], -edge[:, 7:]).clip(0)
+    inside = quantile(grey[:, : STEPS + 1][valid[:, : STEPS + 1]])
     passed = 0.15 * (edge - 0.3).clip(0) + 0.2 * ((inside - grey) / typical - 3).clip(0, 1) * valid
     return np.cumsum(passed, axis=1) - passed / 2 - edge - 0.6 * rim

@@ -6,32 +6,33 @@ import numpy as np
 
 from .. import options
 from ..compiled import inlined, kernel
+from ..simd import lesser, load, spread, store
+
+LANES = 40  # places whose totals are found at once
 
 
 @inlined
-def _sweep(costs: Any, stiffness: Any, start: int, totals: Any, choices: Any) -> float:
-    """The least cost of a path from place `start` of row 0 round to itself, or with start −1, of any open one."""
+def _sweep(costs: Any, stiffness: Any, start: int, totals: Any, squares: Any) -> float:
+    """The least cost of a path from place `start` of row 0 round to itself; with start −1, of any open one."""
     m, places = costs.shape
     for b in range(places):
         totals[0, b] = 0.0 if start < 0 or b == start else np.inf
     for i in range(1, m + 1):
-        row, before, weight = totals[i], totals[i - 1], stiffness[i - 1]
+        for first in range(0, places, LANES):
+            least = spread(np.inf, LANES)
+            for a in range(places):
+                jumps = spread(stiffness[i - 1], LANES) * load(squares[a], first, LANES)
+                least = lesser(least, spread(totals[i - 1, a], LANES) + jumps)
+            store(totals[i], first, least)
         for b in range(places):
-            row[b], choices[i, b] = np.inf, 0
-        for a in range(places):
-            for b in range(places if before[a] < np.inf else 0):
-                total = before[a] + weight * (a - b) ** 2
-                choices[i, b] = a if total < row[b] else choices[i, b]
-                row[b] = total if total < row[b] else row[b]
-        for b in range(places):
-            row[b] += costs[i % m, b]
+            totals[i, b] += costs[i % m, b]
     return totals[m, start]
 
 
 @kernel
-def _solve(costs: Any, stiffness: Any, totals: Any, choices: Any, bounds: Any, path: Any) -> float:
+def _solve(costs: Any, stiffness: Any, totals: Any, squares: Any, bounds: Any, path: Any) -> float:
     # The best open path that ends at a place bounds the closed ones through it, so few starts need a sweep.
-    _sweep(costs, stiffness, -1, totals, choices)
+    _sweep(costs, stiffness, -1, totals, squares)
     for b in range(len(bounds)):
         bounds[b] = totals[-1, b]
     best = np.inf
@@ -41,11 +42,15 @@ def _solve(costs: Any, stiffness: Any, totals: Any, choices: Any, bounds: Any, p
             start = b if bounds[b] < bounds[start] else start
         if not bounds[start] < best:
             return best
-        total, bounds[start] = _sweep(costs, stiffness, start, totals, choices), np.inf
+        total, bounds[start] = _sweep(costs, stiffness, start, totals, squares), np.inf
         if total < best:
-            best, at = total, start
-            for i in range(len(path), 0, -1):
-                at = path[i - 1] = choices[i, at]
+            best, b = total, start
+            for i in range(len(path) - 1, -1, -1):  # go back by the steps that gave each total
+                least = np.inf
+                for a in range(len(bounds)):
+                    if totals[i, a] + stiffness[i] * squares[a, b] < least:
+                        least, path[i] = totals[i, a] + stiffness[i] * squares[a, b], a
+                b = path[i]
 
 
 def optimal_path(costs: Any, stiffness: Any) -> tuple[np.ndarray, float]:
@@ -61,5 +66,6 @@ def optimal_path(costs: Any, stiffness: Any) -> tuple[np.ndarray, float]:
         raise ValueError("costs must be a table without NaN, with a finite cost in every row")
     m, places = table.shape
     weights = options.numbers("stiffness", stiffness) * np.ones(m)
-    path, totals, choices = np.zeros(m, int), np.empty((m + 1, places)), np.empty((m + 1, places), int)
-    return path, _solve(table, weights, totals, choices, np.empty(places), path)
+    lanes, path = np.arange(places + -places % LANES, dtype=float), np.zeros(m, int)
+    totals, squares = np.empty((m + 1, len(lanes))), (lanes[:places, None] - lanes) ** 2
+    return path, _solve(table, weights, totals, squares, np.empty(places), path)

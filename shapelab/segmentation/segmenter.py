@@ -9,7 +9,7 @@ from .. import options
 from ..shapes import Points, as_points
 from .boundary import BoundaryModel
 from .curves import STEPS, checked_reach, checked_template, first_crossing, outward_normals, trace
-from .image import Patch, checked_image, edge_costs, outward_fall, overhang
+from .image import Patch, checked_image, edge_costs, outward_fall, overhang, quantile
 from .optimum import optimal_path
 from .prior import Prior
 
@@ -46,9 +46,9 @@ class _Search:
         self.patch = Patch(self.image, self.template, self.reach)
         self.colour: np.ndarray | None = None
 
-    def table(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def table(self, z: np.ndarray, last: bool = True) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The search curves of z, the image's cost of their places, and which places are allowed."""
-        curves, valid = trace(z, self.reach)
+        curves, valid = trace(z, self.reach, last)
         if self.boundary is not None:
             costs = self.boundary.costs(self.patch, curves)
         else:
@@ -59,24 +59,28 @@ class _Search:
         return curves, costs, allowed
 
     def slide(
-        self, z: np.ndarray, smoothness: float, pinned: list[int], hold: Any = 0.0
+        self, z: np.ndarray, smoothness: float, pinned: list[int], hold: Any = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """The optimal outline, and from 0 to 1 how clearly the image prefers each point's place.
 
-        `hold` adds to the cost of moving each point from z.
+        The last search has a `hold`, which adds to the cost of moving each point from z.
         """
-        curves, costs, allowed = self.table(z)
+        curves, costs, allowed = self.table(z, hold is not None)
         allowed[pinned] = OFFSETS == 0
         # Both terms are integrals along the outline, so the number of points does not change their balance.
-        sides = np.abs(np.roll(z, -1) - z) / self.reach
-        shares = (sides + np.roll(sides, 1))[:, None] / 2
-        table = np.where(allowed, shares * (costs + np.multiply.outer(0.3 + hold, OFFSETS**2)), np.inf)
+        sides = np.abs(np.diff(np.concatenate([z[-1:], z, z[:1]]))) / self.reach
+        shares, sides = (sides[:-1] + sides[1:])[:, None] / 2, sides[1:]
+        table = np.where(
+            allowed,
+            shares * (costs + np.multiply.outer(0.3 + (0 if hold is None else hold), OFFSETS**2)),
+            np.inf,
+        )
         rows, path = np.arange(len(z)), _simple_optimum(curves, table, smoothness / (2 * STEPS**2 * sides))
         depth = (
             costs[rows[:, None], np.clip(path[:, None] + [-4, 4], 0, 2 * STEPS)].mean(axis=1)
             - costs[rows, path]
         )
-        return curves[rows, path], np.clip(depth / max(np.percentile(depth, 70), 1e-9), 0, 1)
+        return curves[rows, path], np.clip(depth / max(quantile(depth, 0.7), 1e-9), 0, 1)
 
 
 def _posed(template: np.ndarray, z: np.ndarray, support: np.ndarray) -> np.ndarray:

@@ -164,3 +164,12 @@ def test_the_tree_in_the_plane_equals_brute_force(seed):
     points, query = rng.normal(size=(200, 2)), 3 * rng.normal(size=2)
     visit = sl.index.PlaneTree(points, 6).search(query, 7)
     assert_array_equal(visit.neighbours, np.linalg.norm(points - query, axis=1).argsort()[:7])
+
+
+@pytest.mark.parametrize("free_start", [False, True])
+def test_symmetric_shapes_are_found_once_each(free_start, rng):
+    t = np.linspace(0, 2 * np.pi, 24, endpoint=False)
+    outlines = np.exp(1j * t) * (1 + rng.normal(0, 0.1, (60, 3)) @ np.cos(np.outer([1, 2, 3], t)))
+    x = outlines if free_start else outlines.real + 0j
+    hits = sl.ShapeIndex(reflect=True, free_start=free_start).fit(x).query(x * 1j, k=60)
+    assert (np.sort(hits.indices) == np.arange(60)).all() and np.isfinite(hits.distances).all()
