@@ -31,5 +31,5 @@ for name in arguments.tables:
     print(f"## {name}\n\n{text}", flush=True)
     for page in (Path(__file__).parents[1] / "docs").glob("*.md") if arguments.write else ():
         page.write_text(
-            re.sub(rf"(<!-- {name} -->\n\n)(\|.*\n)*", rf"\g<1>{text}", page.read_text("utf-8")), "utf-8"
+            re.sub(rf"(<!-- {name} -->\n\n)(\|.*\n)*\n?", rf"\g<1>{text}\n", page.read_text("utf-8")), "utf-8"
         )

@@ -80,7 +80,7 @@ def claims(folder):
         )
         for size, means in table.groupby(["size", "model"], sort=False).mean().groupby("size"):
             three = {f"{m.capitalize()}, %": " / ".join(f"{v:.2f}" for v in means[m]) for m in MEASURES}
-            cost = f"{means['specificity'].iloc[2] / means['specificity'].iloc[0] - 1:+.0%}"
+            cost = f"{means['specificity'].iloc[2] / means['specificity'].iloc[0] - 1:+z.0%}"
             yield (
                 {"Data": name, "Shapes": size, "Nodes": f"{means['nodes'].iloc[2]:.0f}"}
                 | three

@@ -12,4 +12,6 @@ nb_code_prompt_hide = "Hide the solution"
 autodoc_member_order = "bysource"
 autodoc_typehints = "none"
 default_role = "literal"
-napoleon_use_ivar = True
+
+html_static_path = ["static"]
+html_css_files = ["book.css"]

@@ -243,7 +243,7 @@ plt.show()
 
 # %% [markdown]
 # Weights make pruning easier here, because they mute most of the ways in which a vertebra varies. Principal
-# axes help most when there are no weights. That points to the real limit.
+# axes help most when there are no weights. Both work by leaving fewer directions that matter.
 #
 # ## Where it fails
 #

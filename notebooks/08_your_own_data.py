@@ -45,7 +45,7 @@ mice.to_frame()[["id", "group"]].to_csv(folder / "practice.csv", index=False)
 # `PATH` is a file or a folder of landmarks: TPS, NTS, CSV, Excel, MorphoJ text, XY text, `.pts`,
 # StereoMorph or ImageJ. `TABLE` is a spreadsheet with a column `id`, or `None`. `GROUP` names the column
 # that holds your groups. Without such a column, the steps that need groups are skipped. Results are written
-# to `OUT`.
+# to the folder `OUT`, which is a temporary one until you change it.
 
 # %%
 PATH = folder / "practice.tps"

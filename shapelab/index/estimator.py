@@ -36,7 +36,8 @@ class ShapeIndex(BaseEstimator):
         n_jobs: threads; by default all cores.
 
     Attributes:
-        n_nodes_, n_leaves_: the size of the tree.
+        n_nodes_: the number of nodes in the tree.
+        n_leaves_: how many of them are leaves.
 
     >>> from shapelab.datasets import mouse_vertebrae
     >>> mice = mouse_vertebrae()

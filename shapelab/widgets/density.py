@@ -18,7 +18,8 @@ class DensityExplorer(Explorer):
         model: the fitted `ShapeModel`.
         samples: the draws on show.
         erased: a mask of the points that are erased.
-        completion, std: the completed shape and its uncertainty.
+        completion: the completed shape.
+        std: the expected error of each of its points.
     """
 
     hint = (
