@@ -6,7 +6,8 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 .PHONY: lab demo test notebooks students book benchmarks
 
 lab: .venv/lab.done .venv/compiled
-	$(BIN)/jupyter lab notebooks/00_tour.ipynb --ServerApp.root_dir=. --allow-root $(ARGS)
+	$(BIN)/jupyter lab notebooks/00_tour.ipynb --ServerApp.root_dir=. --allow-root \
+		--LabApp.default_url=/lab/tree/notebooks/00_tour.ipynb $(ARGS)
 
 demo: .venv/lab.done .venv/compiled
 	$(BIN)/python scripts/demo.py $(ARGS)

@@ -87,12 +87,13 @@ def is_counter(cells: list[str]) -> bool:
 def by_values(table: list[list[str]], named: bool, reserved: set) -> list[int]:
     """The coordinates of a table, given as columns, whose header says nothing or is absent."""
     found = [j for j, cells in enumerate(table) if j not in reserved and is_numeric(cells)]
+    unexplained = len(table) - len(found)
     if len(found) in (3, 4):  # a long table, with an id or a point number first
         while len(found) > 2 and (
             is_counter(first := table[found[0]]) or (in_runs(first) and len(set(first)) > 1)
         ):
             found.pop(0)
-    if len(found) < 2 or (named and len(found) < 6 and len(table) > len(found)):
+    if len(found) < 2 or (named and len(found) < 6 and unexplained):
         raise NoCoordinates(f"no columns of coordinates were found; {SAY_COLUMNS}")
     if len(found) == 3:
         raise three_d("the table has three columns of numbers")

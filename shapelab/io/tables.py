@@ -59,7 +59,16 @@ def _is_numbering(row: list[str], below: list[str]) -> bool:
 
 def _first_numbers(rows: Rows) -> int:
     """Where the data begin, in a table whose columns have no telling names."""
-    start = next((t for t, (_, row) in enumerate(rows) if _numbers_in(row) >= 2), None)
+    last = rows[-1][1] if rows else []
+
+    def is_title(row: list[str]) -> bool:  # such as "Leaf 1 of 2020", above rows of nothing but numbers
+        return (
+            _numbers_in(last) == len(last) != len(row)
+            and row[0][:1].isalpha()
+            and 2 * _numbers_in(row) <= len(row)
+        )
+
+    start = next((t for t, (_, row) in enumerate(rows) if _numbers_in(row) >= 2 and not is_title(row)), None)
     if start is None:
         raise NoCoordinates("no rows of coordinates were found")
     if start + 1 < len(rows) and _is_numbering(rows[start][1], rows[start + 1][1]):
@@ -168,7 +177,7 @@ def _long(
 ) -> list[Record]:
     n, label = len(points), next(iter(_named(POINT_NAMES, names, [j for j in others if j != key])), None)
     filled = {j: _filled_down(table[j]) for j in others if j != label}
-    if key is None:
+    if guessed := key is None:
         runs = sorted((j for j in filled if in_runs(filled[j])), key=lambda j: -len(set(filled[j])))
         named = [j for j in _named(ID_NAMES, names, list(filled)) if len(set(filled[j])) < n]
         key = next(
@@ -189,6 +198,13 @@ def _long(
         for i, name in enumerate(ids):
             collected[name].append(i)
         groups = list(collected.values())
+    for j in filled if guessed and label is None else ():
+        if all(in_runs([filled[j][i] for i in g]) for g in groups) and any(
+            filled[j][g[0]] != filled[j][g[-1]] for g in groups
+        ):
+            raise ValueError(
+                f"the column {names[j]!r} divides the specimens further; name the ids' column with id_column="
+            )
     meta = {
         names[j]: typed([filled[j][g[0]] if table[j][g[0]] else "" for g in groups])
         for j in filled

@@ -154,6 +154,7 @@ def test_curves_follow_landmarks_and_other_columns_go_to_meta(read):
         ("a.csv", "x;y\n1,234;20\n40;21\n33;55", "line 2.*decimal="),
         ("a.csv", "a,10.5,20,40,21,33,55.25", "layout="),
         ("a.csv", "id,age,mass\na,1,2\nb,3,4\nc,5,7", "columns="),
+        ("a.txt", "left eye 1 2\nnose 3 4\nlip 5 7\nchin 1 9", "a.txt"),
         ("a.csv", "", "empty"),
     ],
 )
@@ -236,7 +237,7 @@ def test_valid_utf8_is_never_taken_for_another_encoding(read):
     assert read("a.csv", LONG.replace("Müller", "b").replace("41.5", "−41.5"))[1][1, 0] == -41.5
 
 
-@pytest.mark.parametrize("top", ["x,y\nmm,mm\n", "0,1\n", "3\n"])
+@pytest.mark.parametrize("top", ["x,y\nmm,mm\n", "0,1\n", "3\n", "Leaf,1,of,2020\n"])
 def test_units_numbered_columns_and_a_count_are_not_points(read, top):
     assert_array_equal(read("a.csv", top + "10.5,20\n40,21\n33,55.25"), [A])
 
@@ -245,3 +246,17 @@ def test_a_damaged_first_point_is_not_taken_for_a_title(read):
     assert read("a.csv", ",7\n10.5,20\n40,21\n33,55.25").shape == (1, 4, 2)
     with pytest.raises(ValueError, match="line 1"):
         read("a.csv", "#DIV/0!,7\n10.5,20\n40,21\n33,55.25")
+
+
+@pytest.mark.parametrize("header", [",0,1", '"",V1,V2'])
+def test_an_array_saved_by_pandas_or_r(read, header):
+    assert_array_equal(read("a.csv", header + "\n0,10.5,20\n1,40,21\n2,33,55.25"), [A])
+
+
+def test_two_tracings_under_one_id_are_not_merged(read):
+    text = "id,side,x,y\n" + "".join(
+        f"a,{side},{x},{y}\n" for side, shape in zip("LR", [A, B]) for x, y in shape
+    )
+    with pytest.raises(ValueError, match="'side'.*id_column="):
+        read("a.csv", text)
+    assert_array_equal(read("a.csv", text, id_column="side"), [A, B])
