@@ -8,7 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from . import options
 from .kendall import leading_shape
-from .outline import common_reference, matched_preshapes
+from .outline import matched_preshapes
 from .preshapes import embed, preshapes, split_size
 from .shapes import Points, as_points, as_sample, has_free_start
 
@@ -38,7 +38,7 @@ class ShapeEmbedding(TransformerMixin, BaseEstimator):
         self.weights_ = options.point_weights(self.weights, z.shape[1], matrix=True)
         self.free_start_ = has_free_start(points)
         if self.free_start_:
-            z = matched_preshapes(z, common_reference(z))
+            z = matched_preshapes(z)
         self.mean_ = as_points(leading_shape(z))
         return self
 

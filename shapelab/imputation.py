@@ -11,6 +11,8 @@ from .options import listed
 from .preshapes import phase, split_size
 from .shapes import Points, Shapes, as_complex, as_points, as_sample, has_free_start, like
 
+MIRRORED = 0.8  # a mirror image is clearly nearer if its distance is under this share of the shape's own
+
 
 def fitted_onto(z: np.ndarray, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Shapes (n, m) with NaN, each laid on the mean by the points that it has.
@@ -46,15 +48,15 @@ def incomplete_mean(z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
                     f"no specimen ties the points {listed(np.flatnonzero(unknown))} to the others"
                 )
             one, both = z[shared.argmax()], present[shared.argmax()] & ~unknown
-            options = [(fitted_onto(v[None, both], mean[both]), v) for v in (one, one.conj())]
-            (_, _, pose), one = options[int(options[1][0][1][0] < options[0][0][1][0] / 2)]
-            mean[unknown] = (one[unknown] - one[both].mean()) / pose[0, 0] + mean[both].mean()
+            _, (near, far), poses = fitted_onto(np.array([one[both], one[both].conj()]), mean[both])
+            one, pose = (one.conj(), poses[1, 0]) if far < near / 2 else (one, poses[0, 0])
+            mean[unknown] = (one[unknown] - one[both].mean()) / pose + mean[both].mean()
     for _ in range(10):
         (same, near, _), (other, far, _) = fitted_onto(z, mean), fitted_onto(z.conj(), mean)
-        flip = far < 0.8 * near
+        flip = far < MIRRORED * near
         mean = split_size(np.nanmean(np.where(flip[:, None], other, same), axis=0), None)[0]
         if 2 * flip.sum() > len(z):
-            mean, flip = mean.conj(), near < 0.8 * far
+            mean, flip = mean.conj(), near < MIRRORED * far
     return mean, flip
 
 
@@ -100,9 +102,8 @@ def _fill(z: np.ndarray) -> np.ndarray:
     mean, flip = incomplete_mean(z)
     z = np.where(flip[:, None], z.conj(), z)
     filled = _spline(z, mean)
-    for _ in range(
-        min(400 // len(z), 20)
-    ):  # a mean of few is ragged where its points average different specimens
+    # A mean of few is ragged where its points average different specimens.
+    for _ in range(min(400 // len(z), 20)):
         mean = leading_shape(split_size(filled, None)[0], unique=False)
         filled = _spline(z, mean)
     if len(z) >= 6 and np.median(fitted_onto(filled, mean)[1]) > 1e-9:

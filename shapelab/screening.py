@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from .imputation import fitted_onto, incomplete_mean
+from .imputation import MIRRORED, fitted_onto, incomplete_mean
 from .index import ShapeIndex
 from .kendall import distance, majority_shape, mirrored
 from .outline import match_starts
@@ -79,7 +79,7 @@ def screen(shapes: Points) -> pd.DataFrame:
         near, far = (fitted_onto(v, mean)[1] for v in (z, z.conj()))
     typical = np.median(np.minimum(near, far))
     # A nearly symmetric mean cannot tell left from right.
-    flip = (far < 0.8 * near) & (distance(mean, mean.conj(), free_start=free) > 1.8 * typical + 1e-9)
+    flip = (far < MIRRORED * near) & (distance(mean, mean.conj(), free_start=free) > 1.8 * typical + 1e-9)
     upright, distances = np.where(flip[:, None], mirrored(z, free), z), np.where(flip, far, near)
     report.loc[rows, "mirrored"], report.loc[rows, "distance"] = flip, distances
     report.loc[rows, "outlier"] = _outliers(distances)

@@ -33,8 +33,8 @@ def _read(
     done = [record for record, b in zip(records, blank) if not b]
     unscaled = [record.id for record in done if not (record.scale or 0) > 0]
     if not unscaled:
-        for record in done:
-            with np.errstate(over="ignore"):  # Shapes refuses the infinity, and names the specimen
+        with np.errstate(over="ignore"):  # Shapes refuses the infinity, and names the specimen
+            for record in done:
                 record.points = record.points * record.scale
     elif any(record.scale is not None for record in done):
         message = (

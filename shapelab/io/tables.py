@@ -109,10 +109,10 @@ def _without_summaries(body: Rows, values: np.ndarray) -> int:
         re.fullmatch(r"(grand )?(totals?|sum|mean|average):?", cell.lower()) for cell in body[n - 1][1]
     ):
         n -= 1
+    if n == len(body):
+        return n
     total, count = np.nansum(values[:n], axis=0), np.isfinite(values[:n]).sum(axis=0).clip(1)
-    if n == len(body) or not all(
-        any(np.allclose(row, v, 1e-3, 0.01) for v in (total, total / count)) for row in values[n:]
-    ):
+    if not all(any(np.allclose(row, v, 1e-3, 0.01) for v in (total, total / count)) for row in values[n:]):
         return len(body)
     warnings.warn(
         f"line {body[n][0]} on: rows of totals or means are not specimens, and are left out", stacklevel=2
@@ -278,9 +278,10 @@ def parse_table(rows: Rows, options: TableOptions) -> list[Record]:
     points[np.isnan(points).any(axis=2)] = np.nan
     for code in (*CODES, -1):
         marked = (points == code).all(axis=2)
-        rest = points[~marked]
-        if marked.any() and (code != -1 or (not (rest < 0).any() and (rest > 20).any() and width > 2)):
-            points[marked] = np.nan
+        if code == -1 and marked.any():  # only among pixel coordinates is that no real point
+            rest = points[~marked]
+            marked &= not (rest < 0).any() and (rest > 20).any() and width > 2
+        points[marked] = np.nan
     used = set(found)
     others = [j for j in range(width) if j not in used and (any(table[j]) or j == key)]
     if len(found) > 2:

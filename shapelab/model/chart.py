@@ -8,7 +8,7 @@ import numpy as np
 from .. import options, packets
 from ..compiled import kernel
 from ..kendall import leading_shape
-from ..outline import Matching, common_reference, match_starts, matched_preshapes
+from ..outline import Matching, match_starts, matched_preshapes
 from ..preshapes import inner, phase, split_size, square
 from ..shapes import Points, as_points, as_sample, has_free_start
 from .covariance import DENSE, Gaussian, apply, compressed
@@ -54,7 +54,7 @@ class Chart:
         packets.checked(wavelet)
         self.tangent, self.wavelet, self.levels = tangent, wavelet, packets.depth(z.shape[1], levels)
         self.free_start, self.nodes = has_free_start(points), [packets.ROOT]
-        self.mean = leading_shape(matched_preshapes(z, common_reference(z)) if self.free_start else z)
+        self.mean = leading_shape(matched_preshapes(z) if self.free_start else z)
         long_axis = self.mean @ self.mean
         self.turn = (
             np.sqrt(phase(long_axis))
