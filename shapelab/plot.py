@@ -116,7 +116,9 @@ def gallery(
     ax = _axes(ax, (1.1 * columns + 0.2, 1.1 * pitch * rows + 0.4))
     for i, role in enumerate(np.broadcast_to(roles, n)):
         centre = complex(i % columns, pitch * (i // columns))
-        _cell(ax, portrait(sample, i, margin=0.04), centre, str(role), sample.closed)
+        image = None if sample.images is None else sample.images[i]
+        picture = portrait(sample[i], sample.ids[i], image, sample.closed, sample.y_down, margin=0.04)
+        _cell(ax, picture, centre, str(role), sample.closed)
         ax.text(
             centre.real, centre.imag + 0.49, str(labels[i]), ha="center", va="top", size=8, parse_math=False
         )

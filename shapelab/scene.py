@@ -8,8 +8,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from .shapes import Shapes
-
 #: One colour for each role, throughout the course. They stay apart for colour-blind readers, on light and dark.
 COLORS = {
     "query": "#D55E00",
@@ -20,6 +18,10 @@ COLORS = {
     "accent": "#E69F00",
     "extra": "#CC79A7",
 }
+
+PREVIEWED = 8  # specimens under a sample's description: one row of a notebook
+LONGEST_ID = 60  # characters in a caption, so that a long path cannot crowd out its picture
+IMAGE_MARGIN = 0.1  # more room around a shape on an image, to show what lies beside it
 
 
 @dataclass(frozen=True)
@@ -168,26 +170,30 @@ def _element(mark: Mark, view: np.ndarray) -> str:
     )
 
 
-def portrait(shapes: Shapes, i: int, role: str = "match", margin: float = 0.1) -> Panel:
-    """One specimen as it lies, on its image if it has one."""
-    image, z = None if shapes.images is None else shapes.images[i], as_z(shapes[i])
-    panel = Panel(
-        box_around(z, margin + 0.1 * (image is not None)),
-        shapes.ids[i],
-        shapes.y_down or image is not None,
-        image=image,
-    )
-    return panel.shape(z, role, shapes.closed)
+def portrait(
+    points: np.ndarray, title: str, image: Any, closed: bool, y_down: bool, margin: float = 0.1
+) -> Panel:
+    """One shape (m, 2) as it lies, on its image unless that is None."""
+    z = as_z(points)
+    if image is None:
+        panel = Panel(box_around(z, margin), title, y_down)
+    else:
+        panel = Panel(box_around(z, margin + IMAGE_MARGIN), title, y_down=True, image=image)
+    return panel.shape(z, "match", closed)
 
 
-def preview(shapes: Shapes) -> str:
-    """A sample as HTML: its description, and a gallery of its first specimens."""
-    tiles = "".join(
-        f'<div style="width:84px;font-size:10px;text-align:center;overflow-wrap:anywhere">'
-        f'{portrait(shapes, i).svg()}<span class="mathjax_ignore">{escape(shapes.ids[i][:60])}</span></div>'
-        for i in range(min(len(shapes), 8))
-    )
+def preview(
+    description: str, points: np.ndarray, ids: np.ndarray, images: list | None, closed: bool, y_down: bool
+) -> str:
+    """A sample (n, m, 2) as HTML: its description, and a gallery of its first specimens."""
+    tiles = []
+    for i, name in enumerate(ids[:PREVIEWED]):
+        picture = portrait(points[i], name, None if images is None else images[i], closed, y_down)
+        tiles.append(
+            '<div style="width:84px;font-size:10px;text-align:center;overflow-wrap:anywhere">'
+            f'{picture.svg()}<span class="mathjax_ignore">{escape(name[:LONGEST_ID])}</span></div>'
+        )
     return (
-        f"<div><code>{escape(repr(shapes))}</code>"
-        f'<div style="display:flex;flex-wrap:wrap;gap:6px">{tiles}</div></div>'
+        f"<div><code>{escape(description)}</code>"
+        f'<div style="display:flex;flex-wrap:wrap;gap:6px">{"".join(tiles)}</div></div>'
     )

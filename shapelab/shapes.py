@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import options
+from . import options, scene, tabular
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -120,9 +120,7 @@ class Shapes:
         `table` is a DataFrame, or the path of a spreadsheet. No specimen is dropped or moved: one that has no
         row gets empty cells, and a warning names it. An id with two different rows is an error.
         """
-        from .io.spreadsheet import joined
-
-        return self.replace(meta=joined(self, table, on))
+        return self.replace(meta=tabular.joined(self.meta, self.ids, table, on))
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each specimen: `id`, the columns of `meta`, then `x1, y1, x2, y2, …`."""
@@ -140,9 +138,7 @@ class Shapes:
         return f"Shapes({len(self)} {kind} of {self.shape[1]} points{columns})"
 
     def _repr_html_(self) -> str:
-        from .scene import preview
-
-        return preview(self)
+        return scene.preview(repr(self), self.points, self.ids, self.images, self.closed, self.y_down)
 
 
 def specimen(source: Any, position: Any) -> str:

@@ -5,10 +5,12 @@ import warnings
 from pathlib import Path
 
 from ..options import listed
-from .common import MOST_BYTES, NoCoordinates, Record, natural, read_text, three_d
+from ..tabular.limits import MOST_BYTES
+from ..tabular.rows import WORKBOOKS, sheets, text_rows
+from ..tabular.text import natural, read_text
 from .nts import parse_nts
 from .pts import HEADER, parse_pts
-from .spreadsheet import WORKBOOKS, sheets, text_rows
+from .records import NoCoordinates, Record, three_d
 from .stereomorph import parse_stereomorph
 from .tables import TableOptions, parse_table
 from .tps import parse_tps

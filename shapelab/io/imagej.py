@@ -6,7 +6,8 @@ import numpy as np
 from roifile import ROI_TYPE, ImagejRoi
 
 from ..outline import signed_area
-from .common import NoCoordinates, Record, damaged, open_archive
+from ..tabular.limits import damaged, open_archive
+from .records import NoCoordinates, Record
 
 
 def _record(name: str | None, data: bytes) -> Record:

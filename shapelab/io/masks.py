@@ -10,7 +10,8 @@ from skimage.filters import threshold_otsu
 
 from ..outline import mask_outline
 from ..shapes import as_points
-from .common import MOST_PIXELS, Record, damaged, three_d
+from ..tabular.limits import MOST_PIXELS, damaged
+from .records import Record, three_d
 
 
 def _pixels(path: Path) -> np.ndarray:

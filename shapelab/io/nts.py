@@ -4,7 +4,8 @@ import re
 
 import numpy as np
 
-from .common import Record, parse_numbers, three_d
+from ..tabular.numbers import parse_numbers
+from .records import Record, three_d
 
 HEADER = re.compile(
     r"1 ([0-9]{1,12})([lbe]?) ([0-9]{1,12})(l?)(?: ([01]))?(?: (?!dim)(\S+))?(?: dim ?= ?([0-9]))?"

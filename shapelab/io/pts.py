@@ -2,7 +2,8 @@
 
 import re
 
-from .common import Record, parse_rows
+from .point_blocks import parse_rows
+from .records import Record
 
 HEADER = re.compile(r"^[^\S\n]*+n_points\s*+:\s*+([0-9]{1,12})", re.IGNORECASE | re.MULTILINE)
 

@@ -4,7 +4,9 @@ import re
 
 import numpy as np
 
-from .common import Record, line_at, parse_numbers, three_d
+from ..tabular.numbers import parse_numbers
+from ..tabular.text import line_at
+from .records import Record, three_d
 
 
 def _element(text: str, name: str) -> list[tuple[int, str]] | None:

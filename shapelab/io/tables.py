@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from ..options import listed
-from .columns import by_name, by_series, by_values, guess_layout, in_runs, is_counter, is_numeric
-from .common import BLANKS, NUMBER, NoCoordinates, Record, parse_numbers, three_d
-from .spreadsheet import Rows, distinct, typed
+from ..tabular.numbers import BLANKS, NUMBER, parse_numbers, typed
+from ..tabular.rows import Rows, distinct
+from .records import NoCoordinates, Record, three_d
+from .table_columns import by_name, by_series, by_values, guess_layout, in_runs, is_counter, is_numeric
 
 ID_NAMES = [
     r"id",

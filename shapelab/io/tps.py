@@ -9,7 +9,10 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 
 from ..shapes import Points, Shapes
-from .common import NUMBER, Block, Record, line_at, parse_blocks, parse_numbers, three_d
+from ..tabular.numbers import NUMBER, parse_numbers
+from ..tabular.text import line_at
+from .point_blocks import Block, parse_blocks
+from .records import Record, three_d
 
 KEY = re.compile(r"\n[^\S\n]*+([A-Za-z]\w*+)[^\S\n]*+=(.*)")
 COUNTS = {"lm", "points", "curves", "outlines"}

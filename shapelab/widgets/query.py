@@ -7,7 +7,7 @@ from traitlets import Bool, Int, Unicode
 
 from ..index import Hits, ShapeIndex
 from ..kendall import superimpose
-from ..scene import Panel, as_z, box_around, portrait
+from ..scene import LONGEST_ID, Panel, as_z, box_around, portrait
 from ..shapes import Points, Shapes, as_points
 from .base import Explorer, View, complete_ones, menu, slider, switch
 
@@ -25,7 +25,7 @@ def hit_tiles(
             tile = Panel(box_around(np.append(z, query), 0.05), y_down=shapes.y_down)
             tile.shape(query, "query", shapes.closed, 0.7).shape(z, "match", shapes.closed)
         else:
-            tile = portrait(shapes, i)
+            tile = portrait(shapes[i], shapes.ids[i], shapes.images[i], shapes.closed, shapes.y_down)
         value = "" if column is None else f"{str(column.iloc[i])[:30]} · "
         tile.name, tile.title = (
             str(i) * named,
@@ -115,8 +115,11 @@ class QueryExplorer(Explorer):
         )
         self._index.reflect = self.reflect
         self.hits = hits = self._index.query(z, min(self.k, len(shapes)), self.weights)
-        panel = portrait(shapes, self.specimen, margin=0.2)
-        panel.name, panel.title, panel.marks = "query", f"Query: {panel.title[:60]}", []
+        image = None if shapes.images is None else shapes.images[self.specimen]
+        title = f"Query: {shapes.ids[self.specimen][:LONGEST_ID]}"
+        panel = portrait(shapes[self.specimen], title, image, shapes.closed, shapes.y_down, margin=0.2)
+        panel.name = "query"
+        panel.marks.clear()  # the frame stays on the specimen while its points are dragged
         panel.dots(z[painted], "accent", 15).shape(z, "query", shapes.closed, 2).dots(
             z[:: len(z) // 130 + 1], "query"
         )

@@ -7,7 +7,9 @@ from itertools import groupby
 import numpy as np
 
 from ..options import listed
-from .common import BLANKS, NUMBER, NoCoordinates, natural, three_d
+from ..tabular.numbers import BLANKS, NUMBER
+from ..tabular.text import natural
+from .records import NoCoordinates, three_d
 
 SAY_COLUMNS = "list the coordinate columns, by name or position, with columns="
 

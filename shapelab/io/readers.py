@@ -12,8 +12,9 @@ import pandas as pd
 from .. import options
 from ..outline import correspond, resample, signed_area
 from ..shapes import Shapes
-from .common import Record, natural
+from ..tabular.text import natural
 from .files import records_in
+from .records import Record
 from .tables import TableOptions
 
 

@@ -1,0 +1,55 @@
+"""Cells of text as numbers, whichever sign marks their decimals."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+BLANKS = {"", "na", "n/a", "nan", "null", "none", "#n/a", "<na>", "?", ".", "-"}
+NUMBER = re.compile(r"[-+−]?(?:\d[\d.,]*+|[.,]\d++)(?:[eE][-+−]?\d++)?")
+
+
+def parse_numbers(
+    cells: Sequence[str], line_of: Callable[[int], int], decimal: str | None = None
+) -> np.ndarray:
+    """Numbers written with a decimal point or comma. Blanks such as NA become NaN."""
+    try:
+        if decimal != "," and np.isfinite(values := np.array(cells, float)).all():
+            return values
+    except ValueError:
+        pass
+    commas = [i for i, cell in enumerate(cells) if "," in cell and NUMBER.fullmatch(cell)]
+    if commas and decimal is None:
+        points = any("." in cell and cell != "." for cell in cells)
+        grouped = all(re.fullmatch(r"-?[1-9]\d{0,2}(,\d{3})+", cells[i]) for i in commas)
+        if points or (grouped and any(re.fullmatch(r"-?[1-9]\d{0,2}", cell) for cell in cells)):
+            raise ValueError(
+                f"line {line_of(commas[0])}: the comma in {cells[commas[0]]!r} may mark decimals or thousands; "
+                "say which sign marks decimals with decimal=',' or decimal='.'"
+            )
+    signs = {",": "", "−": "-"} if decimal == "." else {",": ".", "−": "-"} | ({".": ""} if decimal else {})
+    table, values = str.maketrans(signs), np.full(len(cells), np.nan)
+    for i, cell in enumerate(cells):
+        if cell.lower() not in BLANKS:
+            try:
+                values[i] = float(cell.translate(table))
+            except ValueError:
+                values[i] = np.inf
+            if not np.isfinite(values[i]):
+                raise ValueError(f"line {line_of(i)}: {cell[:40]!r} is not a finite number")
+    return values
+
+
+def typed(cells: list[str]) -> list[Any]:
+    """A column as numbers if it holds nothing else and none has a leading zero, and otherwise as text."""
+    filled = [cell for cell in cells if cell.lower() not in BLANKS]
+    if filled and all(NUMBER.fullmatch(cell) and not re.match(r"0\d|\d{16}", cell) for cell in filled):
+        try:
+            values = parse_numbers(cells, int)
+            return (
+                values.astype(int) if all(re.fullmatch(r"-?\d+", cell) for cell in cells) else values
+            ).tolist()
+        except ValueError:
+            pass
+    return [cell or None for cell in cells]
