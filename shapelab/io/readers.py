@@ -2,6 +2,7 @@
 
 import warnings
 from collections import Counter
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -19,9 +20,8 @@ from .tables import TableOptions
 
 
 def _read(
-    path: Any, masks: bool, encoding: str | None = None, sheet: str | None = None, **table: Any
+    path: Any, masks: bool, encoding: str | None, sheet: str | None, settings: TableOptions
 ) -> list[Record]:
-    settings = TableOptions(**table)
     options.choice("decimal", settings.decimal, (None, ".", ","))
     options.choice("layout", settings.layout, (None, "xy", "xxyy"))
     records = records_in(Path(path).expanduser(), masks, encoding, sheet, settings)
@@ -82,21 +82,58 @@ def _match_labels(records: list[Record]) -> None:
         record.points = points
 
 
-def read_landmarks(path: str | PathLike[str], **settings: Any) -> Shapes:
+def read_landmarks(
+    path: str | PathLike[str],
+    *,
+    decimal: str | None = None,
+    columns: Sequence[str | int] | None = None,
+    layout: str | None = None,
+    id_column: str | int | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+) -> Shapes:
     """Read landmarks from a file, or from every file of a folder and its subfolders, in natural order.
 
     It reads TPS, NTS, tables (CSV, TSV, Excel, MorphoJ text), XY text, .pts, StereoMorph and ImageJ points.
-    A missing point is NaN. Where a file is ambiguous, the error names the setting that settles it:
+    The keywords are needed only where a file is ambiguous, and then the error names the one that settles it.
 
-    Keyword Args:
-        decimal: "." or ",", the sign that marks decimals.
-        columns: the coordinate columns of a table, by name or position.
-        layout: "xy" if those run x1, y1, x2, …, or "xxyy" if all x come first.
-        id_column: the column of ids.
-        sheet: the sheet of a workbook.
-        encoding: that of the text, if it is none of UTF-8, UTF-16 and Windows-1252.
+    Parameters
+    ----------
+    path : str or path-like
+        The file or folder.
+    decimal : {".", ","}, optional
+        The sign that marks decimals.
+    columns : list of str or int, optional
+        The coordinate columns of a table, by name or position.
+    layout : {"xy", "xxyy"}, optional
+        Whether those columns run x1, y1, x2, …, or all x come first.
+    id_column : str or int, optional
+        The column of ids.
+    sheet : str, optional
+        The sheet of a workbook.
+    encoding : str, optional
+        That of the text, if it is none of UTF-8, UTF-16 and Windows-1252.
+
+    Returns
+    -------
+    Shapes
+        (n, m, 2), where a missing point is NaN. A table's other columns are in `meta`.
+
+    Notes
+    -----
+    Chapter 8 reads a study's files. The rules for each format are in docs/formats.md.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "leaves.csv")
+    ...     _ = path.write_text("id,site,x1,y1,x2,y2,x3,y3\\na,hill,0,0,4,0,0,3\\nb,bog,0,0,5,0,1,3")
+    ...     read_landmarks(path)
+    Shapes(2 configurations of 3 points; meta: site)
     """
-    records = _read(path, False, **settings)
+    settings = TableOptions(decimal=decimal, columns=columns, layout=layout, id_column=id_column)
+    records = _read(path, False, encoding, sheet, settings)
     _match_labels(records)
     done = [i for i, record in enumerate(records) if not record.blank]
     m = Counter(len(records[i].points) for i in done).most_common(1)[0][0]
@@ -106,7 +143,7 @@ def read_landmarks(path: str | PathLike[str], **settings: Any) -> Shapes:
             + f"{' (and more)' * (len(odd) > 20)}, where the others have {m}. Write NA for a missing landmark or, "
             "if these are outlines, use read_outlines"
         )
-    options.require_memory(32 * len(records) * m, f"{path}: these specimens")
+    options.require_memory(16 * len(records) * m, f"{path}: these specimens")
     points = np.full((len(records), m, 2), np.nan)
     points[done] = [records[i].points for i in done]
     return _shapes(records, points, path, False)
@@ -130,17 +167,53 @@ def _even(record: Record, n_points: int) -> np.ndarray:
     return resample(z, n_points, [np.abs(centred - centre).argmax()])
 
 
-def read_outlines(path: str | PathLike[str], n_points: int = 128, **settings: Any) -> Shapes:
-    """Read closed outlines, from the formats of `read_landmarks` (with its settings) and from mask images.
+def read_outlines(
+    path: str | PathLike[str],
+    n_points: int = 128,
+    *,
+    decimal: str | None = None,
+    columns: Sequence[str | int] | None = None,
+    layout: str | None = None,
+    id_column: str | int | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+) -> Shapes:
+    """Read closed outlines, from the formats of `read_landmarks` and from mask images.
 
-    They come back with `free_start`, at `n_points` evenly spaced points and in correspondence, each in its own
-    position and units.
+    Parameters
+    ----------
+    path : str or path-like
+        A file, or a folder, which is read with its subfolders.
+    n_points : int, default 128
+        The number of evenly spaced points on each outline.
+    decimal, columns, layout, id_column, sheet, encoding : optional
+        As for `read_landmarks`.
+
+    Returns
+    -------
+    Shapes
+        (n, n_points, 2), with `free_start` and in correspondence, each in its own position and units.
+
+    Notes
+    -----
+    Chapter 8 reads a study's files. The rules for each format are in docs/formats.md.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = pathlib.Path(folder, "box.txt").write_text("0 0\\n4 0\\n4 3\\n0 3")
+    ...     outlines = read_outlines(folder, n_points=14)
+    >>> outlines.ids[0], outlines.shape
+    ('box', (1, 14, 2))
     """
     n_points = options.count("n_points", n_points, least=3)
-    records, failures = _read(path, True, **settings), []
-    options.require_memory(128 * len(records) * n_points, f"{path}: these outlines")
+    settings = TableOptions(decimal=decimal, columns=columns, layout=layout, id_column=id_column)
+    records = _read(path, True, encoding, sheet, settings)
+    options.require_memory(16 * len(records) * n_points, f"{path}: these outlines")
     points = np.full((len(records), n_points, 2), np.nan)
     done = [i for i, record in enumerate(records) if not record.blank]
+    failures = []
     for i in done:
         try:
             points[i] = _even(records[i], n_points)

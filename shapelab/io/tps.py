@@ -108,8 +108,28 @@ def _marks_missing(points: np.ndarray) -> np.ndarray:
 
 
 def write_tps(shapes: Points, path: str | PathLike[str]) -> None:
-    """Write a TPS file that `read_landmarks` reads back: points in full precision, missing ones as NA, ids,
-    and the `image` and `comment` columns of `meta`. TPS has no place for other columns: see `Shapes.to_frame`.
+    """Write a TPS file that `read_landmarks` reads back: points in full precision, and missing ones as NA.
+
+    Parameters
+    ----------
+    shapes : Shapes or array of shape (n, m, 2)
+        The ids are written, and so are the `image` and `comment` columns of `meta`. TPS has no place for
+        other columns: see `Shapes.to_frame`.
+    path : str or path-like
+        The file, which is replaced if it exists.
+
+    Notes
+    -----
+    Chapter 8 saves a study's results.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "triangle.tps")
+    ...     write_tps([(0, 0), (4, 0), (0, 3)], path)
+    ...     path.read_text().splitlines()
+    ['LM=3', '0.0 0.0', '4.0 0.0', '0.0 3.0', 'ID=0']
     """
     shapes = shapes if isinstance(shapes, Shapes) else Shapes(shapes)
     points = shapes.points.copy()
