@@ -53,6 +53,11 @@ def as_z(points: Any) -> np.ndarray:
     return array if array.dtype.kind == "c" else array[..., 0] + 1j * array[..., 1]
 
 
+def is_complete(points: np.ndarray) -> np.ndarray:
+    """Which of the shapes (n, m, 2) miss no point: (n,)."""
+    return ~np.isnan(points).any(axis=(1, 2))
+
+
 def image_crop(
     image: Any, box: tuple[complex, complex], most: int = 400
 ) -> tuple[np.ndarray, complex, complex]:

@@ -12,7 +12,7 @@ import anywidget
 import numpy as np
 import traitlets
 
-from ..scene import Panel
+from ..scene import Panel, is_complete
 from ..shapes import Points, Shapes
 
 
@@ -48,7 +48,7 @@ def button(name: str, label: str) -> dict[str, Any]:
 def complete_ones(points: Points) -> tuple[Shapes, str]:
     """The specimens that miss no point, and a sentence about any others."""
     shapes = points if isinstance(points, Shapes) else Shapes(points, closed=True)
-    whole = ~np.isnan(shapes.points).any(axis=(1, 2))
+    whole = is_complete(shapes.points)
     if not whole.any():
         raise ValueError("every specimen is missing points; fill them with shapelab.impute")
     return shapes[whole], "" if whole.all() else f" {(~whole).sum()} incomplete specimens are left out."

@@ -1,0 +1,82 @@
+"""The difference between two shapes, as a bent grid."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+
+from .. import options
+from ..kendall import align, preshape
+from ..scene import COLORS, as_z, box_around
+from ..shapes import Points, as_points, as_single
+from .arguments import as_shapes
+from .drawing import axes_or_new, bare, draw
+
+CELLS = 16  # along the grid's longer side
+PIECES = 4  # straight pieces in a cell's side, so that a bent line looks smooth
+SMOOTHING = 1e-9  # too little to see, but the spline can then be solved where two points coincide
+
+
+def _mesh_around(z: np.ndarray) -> np.ndarray:
+    """Complex (rows, columns): the ends of the pieces of whole square cells that cover a shape."""
+    low, high = box_around(z, 0.1, square=False)
+    size = high - low
+    step = max(size.real, size.imag) / (CELLS * PIECES)
+    xs, ys = (step * np.arange(PIECES * np.ceil(side / step / PIECES) + 1) for side in (size.real, size.imag))
+    return low + xs + 1j * ys[:, None]
+
+
+def deformation_grid(
+    source: Points,
+    target: Points,
+    magnify: float = 1.0,
+    *,
+    closed: bool | None = None,
+    y_down: bool | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw a square grid on `source`, bent by the thin-plate spline that carries it to `target`.
+
+    Parameters
+    ----------
+    source, target : Shapes or array of shape (m, 2)
+        One shape each. They are superimposed first, and a point that either misses is left out.
+    magnify : float, default 1
+        The factor by which their difference is exaggerated.
+    closed, y_down : bool, optional
+        Whether to join the points, and whether y points down. By default `Shapes` say so themselves, and an
+        array is closed, with y up.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw; by default a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Notes
+    -----
+    Chapter 8 uses it to show what a principal component means.
+
+    Examples
+    --------
+    >>> import shapelab as sl
+    >>> wings = sl.datasets.mosquito_wings()
+    >>> ax = sl.plot.deformation_grid(wings[0], wings[1], magnify=2, closed=False)
+    """
+    from scipy.interpolate import RBFInterpolator
+
+    look = as_shapes(source, closed, y_down)
+    ax = axes_or_new(ax, (4, 3.5))
+    start = as_single(source, "source", missing=True)
+    end = as_single(target, "target", m=len(start), missing=True)
+    both = ~np.isnan(start + end)
+    start = preshape(start[both])
+    aligned = align(target if both.all() else end[both], to=start)  # `target` itself may have a free start
+    end = start + options.amount("magnify", magnify) * (as_z(aligned).reshape(-1) - start)
+    mesh = _mesh_around(start)
+    spline = RBFInterpolator(as_points(start), as_points(end), smoothing=SMOOTHING)
+    bent = spline(as_points(mesh.ravel())).reshape(*mesh.shape, 2)
+    lines = [*bent[::PIECES], *bent.swapaxes(0, 1)[::PIECES]]
+    ax.add_collection(LineCollection(lines, color=COLORS["other"], lw=0.6))
+    draw(ax, end[None], look.closed, "match", lw=2)
+    return bare(ax, look.y_down)

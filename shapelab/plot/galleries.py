@@ -1,0 +1,168 @@
+"""Shapes side by side: a sample, or a query and its hits."""
+
+import math
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from .. import options
+from ..index import Hits
+from ..kendall import superimpose
+from ..scene import Panel, image_crop, portrait
+from ..shapes import Points, Shapes, as_points, as_sample, as_single
+from .arguments import as_shapes, per_specimen
+from .drawing import axes_or_new, bare, draw
+
+MOST_SHAPES = 200  # in one gallery: 25 rows of 8 are already several screens long
+
+
+def _cell(ax: Axes, picture: Panel, centre: complex, role: str, closed: bool) -> None:
+    """A portrait in the unit square about `centre`, on axes whose y points down."""
+    low, high = picture.box
+
+    def place(z: np.ndarray) -> np.ndarray:
+        unit = 0.92 * (z - (low + high) / 2) / (high - low).real
+        return centre + (unit if picture.y_down else unit.conj())
+
+    if picture.image is not None:
+        pixels, *corners = image_crop(picture.image, picture.box)
+        a, b = place(np.array(corners))
+        ax.imshow(pixels, cmap="gray", extent=(a.real, b.real, b.imag, a.imag))
+    draw(ax, place(picture.marks[0].z)[None], closed, role, lw=1.3)
+
+
+def gallery(
+    shapes: Points,
+    labels: Any = None,
+    columns: int = 8,
+    *,
+    roles: Any = "match",
+    closed: bool | None = None,
+    y_down: bool | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw shapes side by side, each on its image if it has one.
+
+    Parameters
+    ----------
+    shapes : Shapes or array of shape (n, m, 2)
+        At most `MOST_SHAPES`. Each is scaled to fill its cell.
+    labels : str or sequence of length n, optional
+        The captions, or the name of a column of `meta`; by default the ids.
+    columns : int, default 8
+        The number of shapes in a row.
+    roles : str or sequence of length n, default "match"
+        A key of `COLORS` for all, or one for each.
+    closed, y_down : bool, optional
+        Whether to join the points, and whether y points down. By default `Shapes` say so themselves, and an
+        array is closed, with y up.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw; by default a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Notes
+    -----
+    Chapter 3 uses it to show the grades of an osteophyte.
+
+    Examples
+    --------
+    >>> import shapelab as sl
+    >>> mice = sl.datasets.mouse_vertebrae()
+    >>> ax = sl.plot.gallery(mice[::30], labels="group")
+    >>> [text.get_text() for text in ax.texts]
+    ['control', 'large', 'small']
+    """
+    sample = as_shapes(shapes, closed, y_down)
+    n = len(as_sample(sample, missing=True))
+    if n > MOST_SHAPES:
+        raise ValueError(
+            f"a gallery shows at most {MOST_SHAPES} shapes, and there are {n}; pass shapes[:{MOST_SHAPES}]"
+        )
+    if labels is not None:
+        labels = per_specimen(sample, labels)
+    else:
+        labels = sample.ids if isinstance(shapes, Shapes) else [""] * n
+    columns = min(options.count("columns", columns), n)
+    pitch = 1.02 + 0.15 * max(len(str(label).splitlines()) for label in labels)
+    rows = math.ceil(n / columns)
+    ax = axes_or_new(ax, (1.1 * columns + 0.2, 1.1 * pitch * rows + 0.4))
+    for i, role in enumerate(np.broadcast_to(roles, n)):
+        centre = complex(i % columns, pitch * (i // columns))
+        image = None if sample.images is None else sample.images[i]
+        picture = portrait(sample[i], sample.ids[i], image, sample.closed, sample.y_down, margin=0.04)
+        _cell(ax, picture, centre, str(role), sample.closed)
+        ax.text(
+            centre.real, centre.imag + 0.49, str(labels[i]), ha="center", va="top", size=8, parse_math=False
+        )
+    ax.set(xlim=(-0.5, columns - 0.5), ylim=(-0.5, pitch * rows - 0.5))
+    return bare(ax, True)
+
+
+def matches(
+    query: Points,
+    shapes: Points,
+    hits: Hits,
+    label: str | None = None,
+    *,
+    weights: Any = None,
+    columns: int = 11,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw one query and then its hits, with their distances.
+
+    Hits are turned to lie like the query, unless they have images: then each lies on its own.
+
+    Parameters
+    ----------
+    query : Shapes or array of shape (m, 2)
+        The one shape that was searched for.
+    shapes : Shapes or array of shape (n, m, 2)
+        The sample that the index was fitted to.
+    hits : Hits
+        What `ShapeIndex.query` returned for it.
+    label : str, optional
+        The column of `meta` to show in place of the ids.
+    weights : array of shape (m,), optional
+        How much each point counts in turning the hits.
+    columns : int, default 11
+        The number of shapes in a row.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw; by default a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Notes
+    -----
+    Chapter 3 explains retrieval.
+
+    Examples
+    --------
+    >>> import shapelab as sl
+    >>> mice = sl.datasets.mouse_vertebrae()
+    >>> hits = sl.ShapeIndex().fit(mice).query(mice[0], k=4)
+    >>> ax = sl.plot.matches(mice[0], mice, hits, label="group")
+    """
+    if hits.indices.size != hits.indices.shape[-1]:
+        raise ValueError("these hits belong to several queries; pass those of one")
+    sample = as_shapes(shapes)
+    one = as_points(as_single(query, "query"))
+    found = sample[hits.indices.ravel()]
+    names = found.ids if label is None else [f"{label} {value}" for value in per_specimen(found, label)]
+    labels = ["query", *(f"{name}\n{d:.3f}" for name, d in zip(names, hits.distances.ravel()))]
+    if found.images is None:
+        points = superimpose(hits.matched(sample).reshape(found.shape), one, weights)
+        images = None
+    else:
+        points = found.points
+        query_images = getattr(query, "images", None)
+        images = [query_images[0] if query_images else None, *found.images]
+    both = Shapes([one, *points], closed=sample.closed, y_down=sample.y_down, images=images)
+    return gallery(both, labels, columns, roles=["query"] + ["match"] * len(found), ax=ax)

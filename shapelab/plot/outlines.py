@@ -1,0 +1,128 @@
+"""Shapes on top of one another: as they lie, or aligned."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+
+from ..imputation import fitted_onto, incomplete_mean
+from ..kendall import align, mean_shape
+from ..scene import COLORS, as_z
+from ..shapes import Points, as_points, as_sample
+from .arguments import as_shapes
+from .drawing import axes_or_new, bare, draw
+
+MOST_OVERLAID = 500  # more would only blot each other out, and slow the drawing
+
+
+def outline(
+    shape: Points,
+    role: str = "match",
+    *,
+    closed: bool | None = None,
+    y_down: bool | None = None,
+    image: Any = None,
+    ax: Axes | None = None,
+    color: Any = None,
+    lw: float | None = None,
+    ls: Any = None,
+    alpha: float | None = None,
+    label: str | None = None,
+    zorder: float | None = None,
+) -> Axes:
+    """Draw shapes as they lie, perhaps on an image: outlines as lines, and landmarks as dots.
+
+    Parameters
+    ----------
+    shape : Shapes or array of shape (m, 2) or (n, m, 2)
+        A missing point leaves a gap.
+    role : str, default "match"
+        A key of `COLORS`, or any colour of matplotlib's.
+    closed, y_down : bool, optional
+        Whether to join the points, and whether y points down. By default `Shapes` say so themselves, and an
+        array is closed, with y up.
+    image : array of shape (rows, columns) or (rows, columns, 3), optional
+        Shown beneath the points, which are then (column, row) positions.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw; by default a new figure.
+    color, lw, ls, alpha, label, zorder : optional
+        As in matplotlib. `color` overrides `role`, and `lw` also sets the size of dots.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Notes
+    -----
+    Chapter 1 uses it to show each step from points to a pre-shape.
+
+    Examples
+    --------
+    >>> import shapelab as sl
+    >>> mice = sl.datasets.mouse_vertebrae()
+    >>> ax = sl.plot.outline(mice[0], "query")
+    >>> ax = sl.plot.outline(mice[1:4], lw=0.5, ax=ax)
+    """
+    shapes = as_shapes(shape, closed, y_down)
+    ax = axes_or_new(ax, (4, 3.5))
+    if image is not None:
+        ax.imshow(image, cmap="gray")
+    style = {"color": color, "lw": lw, "ls": ls, "alpha": alpha, "label": label, "zorder": zorder}
+    given = {name: value for name, value in style.items() if value is not None}
+    draw(ax, as_z(shapes), shapes.closed, role, **given)
+    return bare(ax, shapes.y_down or bool(ax.yaxis_inverted()))
+
+
+def overlay(
+    shapes: Points, *, closed: bool | None = None, y_down: bool | None = None, ax: Axes | None = None
+) -> Axes:
+    """Draw shapes aligned on one another, under their mean. Landmarks are tied to the mean's.
+
+    Parameters
+    ----------
+    shapes : Shapes or array of shape (n, m, 2)
+        All count towards the mean, and the first 500 are drawn. Points may be missing.
+    closed, y_down : bool, optional
+        Whether to join the points, and whether y points down. By default `Shapes` say so themselves, and an
+        array is closed, with y up.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw; by default a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Notes
+    -----
+    Chapter 1 explains the alignment and the mean.
+
+    References
+    ----------
+    Dryden and Mardia, *Statistical Shape Analysis*, Wiley, 1998.
+
+    Examples
+    --------
+    >>> import shapelab as sl
+    >>> mice = sl.datasets.mouse_vertebrae()
+    >>> ax = sl.plot.overlay(mice)
+    """
+    sample = as_shapes(shapes, closed, y_down)
+    ax = axes_or_new(ax, (4, 3.5))
+    z = as_sample(sample, missing=True)
+    if np.isnan(z).any():
+        z = z[(~np.isnan(z)).sum(axis=1) >= 3]  # fewer points have no shape
+        mean = incomplete_mean(z)[0]
+        z = fitted_onto(z, mean)[0]
+    else:
+        z = as_z(align(sample))
+        mean = as_z(mean_shape(z))
+    shown = z[:MOST_OVERLAID]
+    draw(ax, shown, sample.closed, "match", lw=0.6, alpha=0.4)
+    if not sample.closed:
+        ties = as_points(np.stack(np.broadcast_arrays(shown, mean), axis=-1)).reshape(-1, 2, 2)
+        ax.add_collection(LineCollection(list(ties), color=COLORS["match"], lw=0.5, alpha=0.5))
+    draw(ax, mean[None], sample.closed, "mean", lw=2)
+    return bare(ax, sample.y_down)
