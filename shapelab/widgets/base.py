@@ -1,12 +1,14 @@
 """What every widget shares. The browser reports events; Python answers each batch with one whole frame."""
 
+import inspect
 import io
+import math
 import textwrap
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import anywidget
 import numpy as np
@@ -14,6 +16,8 @@ import traitlets
 
 from ..scene import Panel, is_complete
 from ..shapes import Points, Shapes
+
+STILL_TILES = 8  # a still has room for two rows of four
 
 
 @dataclass
@@ -59,23 +63,34 @@ class Explorer(anywidget.AnyWidget):
 
     Setting a control's trait from Python redraws the widget, as moving the control does.
 
-    Attributes:
-        error: the message of the last failure, which the widget shows too, or "".
+    Attributes
+    ----------
+    error : str
+        The message of the last failure, which the widget shows too, or "".
     """
 
     _esm = Path(__file__).with_name("explorer.js")
     _css = Path(__file__).with_name("explorer.css")
     frame = traitlets.Dict().tag(sync=True)
     hint = ""
+    __signature__: ClassVar[inspect.Signature]
+
+    def __init_subclass__(cls) -> None:
+        # traitlets defines __new__(*args, **kwargs), which Sphinx and some Pythons report in place of __init__.
+        super().__init_subclass__()
+        _self, *parameters = inspect.signature(cls.__init__).parameters.values()
+        cls.__signature__ = inspect.Signature(parameters)
 
     def __init__(self, **values: Any) -> None:
         super().__init__()
-        self.error, self._busy = "", True
+        self.error = ""
+        self._busy = True
         for name, value in values.items():
             setattr(self, name, value)
         self._initial = {name: getattr(self, name) for name in self.trait_names(control=True)}
         self.restart()
-        self._view, self._busy = self.view(), False
+        self._view = self.view()
+        self._busy = False
         self._publish()
         self.observe(self._on_change, list(self._initial))
         self.on_msg(lambda _, events, buffers: self.handle(events, buffers))
@@ -116,7 +131,8 @@ class Explorer(anywidget.AnyWidget):
         if self._busy:
             yield
             return
-        self._busy, self.error = True, ""
+        self._busy = True
+        self.error = ""
         try:
             yield
             self._view = self.view()
@@ -179,10 +195,10 @@ class Explorer(anywidget.AnyWidget):
 
         from ..plot import panel
 
-        panels, tiles = self._view.panels, self._view.tiles[:8]
+        panels, tiles = self._view.panels, self._view.tiles[:STILL_TILES]
         side = 5.5 if len(panels) == 1 and not tiles else 3.1
         large = side * max((p.box[1] - p.box[0]).imag / (p.box[1] - p.box[0]).real for p in panels)
-        height = max(large, 1.55 * -(-len(tiles) // 4)) + 1.0
+        height = max(large, 1.55 * math.ceil(len(tiles) / 4)) + 1.0
         figure = Figure((8, height), dpi=90)
 
         def place(picture: Panel, x: float, top: float, width: float, tall: float, size: float) -> None:

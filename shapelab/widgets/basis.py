@@ -12,15 +12,45 @@ from ..shapes import Points
 from .base import Explorer, View, button, complete_ones, menu
 
 ROW = 0.07  # the height of a level, where the root is 1 wide
+FIRST_LEVELS = 2  # of the wavelet basis that is shown at first: shallow, to leave something to find
+DEEPEST_LABELLED = 3  # below this level a box is too narrow for its number
+MOST_TILES = 12  # a basis may have dozens of nodes, and the gallery should stay beside the tree
+ATOM_PLACE = 0.3  # of the way along the outline: clear of the ends, where a signal wraps round
+ATOM_SIZE = 0.15  # in radii of the mean: plain to see, with the shape still recognisable
 
 
 class BasisExplorer(Explorer):
     """Split and merge the nodes of a sample's packet tree, and try to beat the search.
 
-    Attributes:
-        nodes: the basis on show.
-        entropy: its cost.
-        search: the `packets.Search`, with the best basis.
+    Parameters
+    ----------
+    shapes : Shapes or array of shape (n, m, 2)
+        Incomplete specimens are left out.
+
+    Attributes
+    ----------
+    nodes : list of (level, index)
+        The basis on show.
+    entropy : float
+        Its cost.
+    search : packets.Search
+        The search, with the best basis.
+
+    Notes
+    -----
+    Chapter 5 explains packets and their entropy.
+
+    References
+    ----------
+    Mohamed and Davatzikos, *Shape representation via best orthogonal basis selection*.
+
+    Examples
+    --------
+    >>> import shapelab as sl
+    >>> explorer = sl.widgets.BasisExplorer(sl.datasets.mouse_vertebrae())
+    >>> explorer.show_best()
+    >>> explorer.nodes == list(explorer.search.nodes)
+    True
     """
 
     hint = (
@@ -39,12 +69,14 @@ class BasisExplorer(Explorer):
 
     def restart(self) -> None:
         self.changed("wavelet")
-        self.nodes = packets.wavelet_basis(min(2, self._levels))
+        self.nodes = packets.wavelet_basis(min(FIRST_LEVELS, self._levels))
 
     def changed(self, name: str) -> None:
         model = ShapeModel(shrinkage=None, wavelet=self.wavelet).fit(self.shapes)
         assert model.search_ is not None
-        self.search, self._mean, self._levels = model.search_, as_z(model.mean_), max(model.search_.costs)[0]
+        self.search = model.search_
+        self._mean = as_z(model.mean_)
+        self._levels = max(level for level, _ in self.search.costs)
 
     def show_wavelet(self) -> None:
         """Choose the basis of the wavelet transform."""
@@ -79,28 +111,24 @@ class BasisExplorer(Explorer):
             "tree",
         )
         for (level, index), cost in costs.items():
-            low, size, chosen = (
-                complex(index / 2**level, ROW * level),
-                complex(1 / 2**level, ROW),
-                (level, index) in self.nodes,
-            )
-            tree.rectangle(
-                low, low + size, "match" if chosen else "other", 0.4 * chosen, 1.5 if chosen else 0.5
-            )
-            if level <= 3:
+            low = complex(index / 2**level, ROW * level)
+            size = complex(1 / 2**level, ROW)
+            if (level, index) in self.nodes:
+                tree.rectangle(low, low + size, "match", fill=0.4, width=1.5)
+            else:
+                tree.rectangle(low, low + size, "other", width=0.5)
+            if level <= DEEPEST_LABELLED:
                 tree.text(low + size / 2, f"{cost:.2f}", size=3.2)
         tiles = []
-        for node in self.nodes[:12]:
-            atom = packets.atom(node, m, self.wavelet, 0.3)
+        for node in self.nodes[:MOST_TILES]:
+            atom = packets.atom(node, m, self.wavelet, ATOM_PLACE)
             tile = Panel(
                 box_around(mean, 0.08), f"node {node[0]},{node[1]}\n{costs[node]:.3f}", self.shapes.y_down
             )
-            moved = mean + 0.15j * np.abs(mean).max() * atom / np.abs(atom).max()
-            tiles.append(
-                tile.shape(mean, "mean", self.shapes.closed, 0.6).shape(
-                    moved, "match", self.shapes.closed, 1.3
-                )
-            )
+            moved = mean + 1j * ATOM_SIZE * np.abs(mean).max() * atom / np.abs(atom).max()
+            tile.shape(mean, "mean", self.shapes.closed, 0.6)
+            tile.shape(moved, "match", self.shapes.closed, 1.3)
+            tiles.append(tile)
         verdict = "You have found it." if self.entropy < self.search.cost + 1e-9 else "Keep going."
         status = (
             f"Entropy {self.entropy:.4f} with {len(self.nodes)} nodes; "

@@ -10,13 +10,35 @@ from ..scene import Panel, as_z, box_around
 from ..shapes import Points
 from .base import Explorer, View, complete_ones, slider
 
+COMPONENTS = 6  # on the sliders; later ones seldom move a shape visibly
+MOST_DOTS = 2000  # all are sent to the browser again at each move of the pointer
+
 
 class MorphospaceExplorer(Explorer):
     """Click anywhere among a sample's principal components to see the shape that lies there.
 
-    Attributes:
-        scores: the chosen place, with a score for each component.
-        shape: the shape there, (m, 2).
+    Parameters
+    ----------
+    shapes : Shapes or array of shape (n, m, 2)
+        Incomplete specimens are left out.
+
+    Attributes
+    ----------
+    scores : array of shape (n_components,)
+        The chosen place, on up to six components.
+    shape : array of shape (m, 2)
+        The shape there.
+
+    Notes
+    -----
+    Chapter 2 explains the embedding and its principal components.
+
+    Examples
+    --------
+    >>> import shapelab as sl
+    >>> explorer = sl.widgets.MorphospaceExplorer(sl.datasets.mouse_vertebrae())
+    >>> explorer.scores.shape, explorer.shape.shape
+    ((6,), (60, 2))
     """
 
     hint = "Click or drag in the left panel. Each dot is a specimen."
@@ -25,7 +47,7 @@ class MorphospaceExplorer(Explorer):
 
     def __init__(self, shapes: Points) -> None:
         self.shapes, self._note = complete_ones(shapes)
-        self._space = Morphospace(self.shapes, 6)
+        self._space = Morphospace(self.shapes, COMPONENTS)
         super().__init__()
 
     def controls(self) -> list[dict[str, Any]]:
@@ -43,16 +65,17 @@ class MorphospaceExplorer(Explorer):
         self.scores[[self.up - 1, self.across - 1]] = path[-1].imag, path[-1].real
 
     def view(self) -> View:
-        space, pair, closed = self._space, [self.across - 1, self.up - 1], self.shapes.closed
-        self.shape, cloud = space.shape_at(self.scores), as_z(space.scores[:, pair])
+        space, closed = self._space, self.shapes.closed
+        pair = [self.across - 1, self.up - 1]
+        self.shape = space.shape_at(self.scores)
+        cloud = as_z(space.scores[:, pair])
         low, high = box = box_around(cloud, 0.3)
         title = "; ".join(
             f"{way}: PC {j + 1} ({space.shares[j]:.0%})" for way, j in zip(("Across", "up"), pair)
         )
         plane = Panel(box, title, name="plane").line([[low.real, 0], [high.real, 0]], "other", 0.6)
-        plane.line([[0, low.imag], [0, high.imag]], "other", 0.6).dots(
-            cloud[:: len(cloud) // 2000 + 1], "match"
-        )
+        plane.line([[0, low.imag], [0, high.imag]], "other", 0.6)
+        plane.dots(cloud[:: len(cloud) // MOST_DOTS + 1], "match")
         plane.dots(self.scores[pair], "query", 12)
         picture = Panel(
             box_around(as_z(space.mean), 0.25), "The shape there, over the mean", self.shapes.y_down

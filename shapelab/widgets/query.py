@@ -12,25 +12,33 @@ from ..shapes import Points, Shapes, as_points
 from .base import Explorer, View, complete_ones, menu, slider, switch
 
 UNPAINTED = 0.1  # the weight of the other points, once some are painted
+NEIGHBOURS = 8  # at first: as many as a still shows
+MOST_NEIGHBOURS = 24  # on the slider: each is drawn again at each move of the pointer
+BRUSH = 0.07  # its radius, in widths of the panel: one stroke covers a feature
+DRAG_SPREAD = (
+    1 / 50
+)  # of an outline's points follow the one that is held, so that it bends and does not spike
+MOST_HANDLES = 130  # dots on the query; more would merge into a line
+LONGEST_LABEL = 30  # characters, to leave room for the distance
 
 
 def hit_tiles(
     shapes: Shapes, hits: Hits, query: np.ndarray, label: str, weights: Any = None, named: bool = True
 ) -> list[Panel]:
     """Each hit on its image, or else laid over the query, with its id, label and distance."""
-    laid, tiles = as_z(superimpose(hits.matched(shapes), query, weights)), []
+    laid = as_z(superimpose(hits.matched(shapes), query, weights))
     column = next((shapes.meta[name] for name in shapes.meta if str(name) == label), None)
+    tiles = []
     for i, z, distance, reflected in zip(hits.indices, laid, hits.distances, hits.reflected):
         if shapes.images is None:
             tile = Panel(box_around(np.append(z, query), 0.05), y_down=shapes.y_down)
             tile.shape(query, "query", shapes.closed, 0.7).shape(z, "match", shapes.closed)
         else:
             tile = portrait(shapes[i], shapes.ids[i], shapes.images[i], shapes.closed, shapes.y_down)
-        value = "" if column is None else f"{str(column.iloc[i])[:30]} · "
-        tile.name, tile.title = (
-            str(i) * named,
-            f"{shapes.ids[i][:60]}\n{value}{distance:.3f}{' mirrored' * int(reflected)}",
-        )
+        value = "" if column is None else f"{str(column.iloc[i])[:LONGEST_LABEL]} · "
+        mirrored = " mirrored" if reflected else ""
+        tile.name = str(i) if named else ""
+        tile.title = f"{shapes.ids[i][:LONGEST_ID]}\n{value}{distance:.3f}{mirrored}"
         tiles.append(tile)
     return tiles
 
@@ -38,16 +46,42 @@ def hit_tiles(
 class QueryExplorer(Explorer):
     """Pick a specimen, drag its points or paint the part that matters, and see its nearest shapes.
 
-    Args:
-        shapes: any sample. Incomplete specimens are left out.
-        k: the number of neighbours.
-        label: the column of `meta` to show; by default the first.
+    Parameters
+    ----------
+    shapes : Shapes or array of shape (n, m, 2)
+        Incomplete specimens are left out.
+    k : int, default 8
+        The number of neighbours.
+    label : str, optional
+        The column of `meta` to show; by default the first.
 
-    Attributes:
-        shapes: the specimens that are searched.
-        query: the query's points, (m, 2).
-        weights: the weights that were painted, or None.
-        hits: the `Hits` on show.
+    Attributes
+    ----------
+    shapes : Shapes
+        The specimens that are searched.
+    query : array of shape (m, 2)
+        The query's points.
+    weights : array of shape (m,) or None
+        The weights that were painted.
+    hits : Hits
+        The hits on show.
+
+    Notes
+    -----
+    Chapter 3 explains retrieval by whole and partial shape.
+
+    References
+    ----------
+    Qian, Tagare, Fulbright, Long and Antani, *Optimal embedding for shape indexing in medical image databases*,
+    Medical Image Analysis 14(3), 2010.
+
+    Examples
+    --------
+    >>> import shapelab as sl
+    >>> explorer = sl.widgets.QueryExplorer(sl.datasets.mouse_vertebrae(), k=3)
+    >>> explorer.specimen = 9  # as if the slider had moved
+    >>> int(explorer.hits.indices[0])
+    9
     """
 
     hint = (
@@ -55,18 +89,19 @@ class QueryExplorer(Explorer):
         "Click a result to make it the query."
     )
     specimen = Int(0).tag(control=True)
-    k = Int(8).tag(control=True)
+    k = Int(NEIGHBOURS).tag(control=True)
     tool = Unicode("drag").tag(control=True)
     label = Unicode("").tag(control=True)
     reflect = Bool(False).tag(control=True)
 
-    def __init__(self, shapes: Points, k: int = 8, label: str | None = None) -> None:
+    def __init__(self, shapes: Points, k: int = NEIGHBOURS, label: str | None = None) -> None:
         self._load(shapes)
         super().__init__(k=min(k, len(self.shapes)), label=self._labels()[0] if label is None else label)
 
     def _load(self, shapes: Points) -> None:
         sample, note = complete_ones(shapes)
-        self.shapes, self._index, self._note = sample, ShapeIndex().fit(sample), note
+        self._index = ShapeIndex().fit(sample)  # first, so that a failure leaves the last sample in place
+        self.shapes, self._note = sample, note
 
     def _labels(self) -> list[str]:
         return [*map(str, self.shapes.meta), "(none)"]
@@ -74,7 +109,7 @@ class QueryExplorer(Explorer):
     def controls(self) -> list[dict[str, Any]]:
         return [
             slider("specimen", "Query", 0, len(self.shapes) - 1),
-            slider("k", "Neighbours", 1, min(max(24, self.k), len(self.shapes))),
+            slider("k", "Neighbours", 1, min(max(MOST_NEIGHBOURS, self.k), len(self.shapes))),
             menu("tool", "Tool", ["drag", "paint", "erase"]),
             menu("label", "Label", self._labels()),
             switch("reflect", "Mirror images too"),
@@ -86,33 +121,35 @@ class QueryExplorer(Explorer):
 
     def changed(self, name: str) -> None:
         if name == "specimen":
-            self._z, self._grip = as_z(self.shapes[self.specimen]), 0
-            self._painted &= not self.shapes.free_start  # there, the same numbers are another part
+            self._z = as_z(self.shapes[self.specimen])
+            self._grip = 0
+            if self.shapes.free_start:  # there, the same numbers are another part
+                self._painted[:] = False
 
     def clicked(self, tile: str) -> None:
         self.specimen = int(tile)
         self.changed("specimen")
 
     def pointer(self, panel: str, path: np.ndarray, pressed: bool) -> None:
-        z, (low, high) = self._z, self._view.panels[0].box
+        z = self._z
+        low, high = self._view.panels[0].box
         if self.tool != "drag":
-            self._painted[(np.abs(z[:, None] - path) < 0.07 * (high - low).real).any(axis=1)] = (
-                self.tool == "paint"
-            )
+            brushed = (np.abs(z[:, None] - path) < BRUSH * (high - low).real).any(axis=1)
+            self._painted[brushed] = self.tool == "paint"
             return
         if pressed:
-            self._grip, self._last = int(np.abs(z - path[0]).argmin()), path[0]
+            self._grip = int(np.abs(z - path[0]).argmin())
+            self._last = path[0]
         m = len(z)
         apart = np.abs((np.arange(m) - self._grip + m // 2) % m - m // 2)
-        follow = np.exp(-0.5 * (apart / (m / 50)) ** 2) if self.shapes.closed else apart == 0
-        self._z, self._last = z + follow * (path[-1] - self._last), path[-1]
+        follow = np.exp(-0.5 * (apart / (DRAG_SPREAD * m)) ** 2) if self.shapes.closed else apart == 0
+        self._z = z + follow * (path[-1] - self._last)
+        self._last = path[-1]
 
     def view(self) -> View:
         shapes, z, painted = self.shapes, self._z, self._painted
-        self.query, self.weights = (
-            as_points(z).copy(),
-            np.where(painted, 1, UNPAINTED) if painted.any() else None,
-        )
+        self.query = as_points(z).copy()
+        self.weights = np.where(painted, 1, UNPAINTED) if painted.any() else None
         self._index.reflect = self.reflect
         self.hits = hits = self._index.query(z, min(self.k, len(shapes)), self.weights)
         image = None if shapes.images is None else shapes.images[self.specimen]
@@ -120,9 +157,8 @@ class QueryExplorer(Explorer):
         panel = portrait(shapes[self.specimen], title, image, shapes.closed, shapes.y_down, margin=0.2)
         panel.name = "query"
         panel.marks.clear()  # the frame stays on the specimen while its points are dragged
-        panel.dots(z[painted], "accent", 15).shape(z, "query", shapes.closed, 2).dots(
-            z[:: len(z) // 130 + 1], "query"
-        )
+        panel.dots(z[painted], "accent", 15).shape(z, "query", shapes.closed, 2)
+        panel.dots(z[:: len(z) // MOST_HANDLES + 1], "query")
         if hits.leaves:
             how = (
                 f"The tree opened {hits.leaves:,} of its {hits.total_leaves:,} leaves, "

@@ -12,12 +12,42 @@ from .base import Explorer, View, menu, slider
 
 
 class SegmentationExplorer(Explorer):
-    """Move, turn and scale a template, or pin points of the outline. `boundary` and `prior` go to `segment`.
+    """Move, turn and scale a template on an image, or pin points of the outline that is found from it.
 
-    Attributes:
-        template: as it is placed, (m, 2).
-        pins: {point: (x, y)}.
-        outline: the result, (m, 2).
+    Parameters
+    ----------
+    image : array of shape (rows, columns)
+        The image to outline.
+    template : array of shape (m, 2)
+        A closed outline near the object, as (column, row).
+    boundary : BoundaryModel, optional
+        What the object's edge looks like, as for `segment`.
+    prior : ShapeModel, optional
+        Which shapes are probable, as for `segment`.
+
+    Attributes
+    ----------
+    template : array of shape (m, 2)
+        The template as it is placed.
+    pins : dict
+        The (x, y) of each pinned point, by its number.
+    outline : array of shape (m, 2)
+        The result.
+
+    Notes
+    -----
+    Chapter 7 explains the search for the outline.
+
+    References
+    ----------
+    Tagare, IEEE Transactions on Medical Imaging 16(1), 1997.
+
+    Examples
+    --------
+    >>> import shapelab as sl
+    >>> image = sl.datasets.brain_slices().mni
+    >>> sl.widgets.SegmentationExplorer(image, sl.datasets.callosum(64)).outline.shape
+    (64, 2)
     """
 
     hint = (
@@ -29,7 +59,8 @@ class SegmentationExplorer(Explorer):
     scale = Float(1).tag(control=True)
 
     def __init__(self, image: Any, template: Points, boundary: Any = None, prior: Any = None) -> None:
-        self._image, self._given = np.array(image), as_single(template, "template").copy()
+        self._image = np.array(image)
+        self._given = as_single(template, "template").copy()
         self._settings = {"boundary": boundary, "prior": prior}
         super().__init__()
 
@@ -41,13 +72,16 @@ class SegmentationExplorer(Explorer):
         ]
 
     def restart(self) -> None:
-        self._shift, self.pins = 0j, dict[int, tuple[float, float]]()
+        self._shift = 0j
+        self.pins: dict[int, tuple[float, float]] = {}
 
     def pointer(self, panel: str, path: np.ndarray, pressed: bool) -> None:
         if pressed:
-            self._grip, self._last = int(np.abs(as_z(self.outline) - path[0]).argmin()), path[0]
+            self._grip = int(np.abs(as_z(self.outline) - path[0]).argmin())
+            self._last = path[0]
         if self.tool == "move":
-            self._shift, self._last = self._shift + path[-1] - self._last, path[-1]
+            self._shift += path[-1] - self._last
+            self._last = path[-1]
         elif self.tool == "pin":
             self.pins[self._grip] = float(path[-1].real), float(path[-1].imag)
         elif pressed and self.pins:

@@ -11,19 +11,38 @@ from ..outline import resample
 from ..scene import Panel, as_z
 from ..shapes import Points
 from .base import Explorer, View, complete_ones, slider, switch
-from .query import hit_tiles
+from .query import MOST_NEIGHBOURS, NEIGHBOURS, hit_tiles
 
 
 class SketchExplorer(Explorer):
-    """Draw any outline, and find it among evenly spaced closed outlines: by default the silhouettes.
+    """Draw any outline, and find it in a sample, whatever its start and direction.
 
-    Attributes:
-        query: the drawing, resampled, (m, 2); None until it has three points.
-        hits: the `Hits` on show, or None.
+    Parameters
+    ----------
+    shapes : Shapes or array of shape (n, m, 2), optional
+        Evenly spaced closed outlines; by default `datasets.silhouettes`.
+
+    Attributes
+    ----------
+    query : array of shape (m, 2) or None
+        The drawing, resampled; None until it has three points.
+    hits : Hits or None
+        The hits on show.
+
+    Notes
+    -----
+    Chapter 8 explains outlines with free starts.
+
+    Examples
+    --------
+    >>> import shapelab as sl
+    >>> explorer = sl.widgets.SketchExplorer(sl.datasets.silhouettes()[::20])
+    >>> explorer.query.shape, explorer.hits.indices.shape
+    ((100, 2), (8,))
     """
 
     hint = "Draw an outline in one stroke, from any point and in either direction. It closes by itself."
-    k = Int(8).tag(control=True)
+    k = Int(NEIGHBOURS).tag(control=True)
     reflect = Bool(True).tag(control=True)
 
     def __init__(self, shapes: Points = None) -> None:
@@ -31,29 +50,29 @@ class SketchExplorer(Explorer):
         self._index = ShapeIndex(free_start=True).fit(self.shapes)
         self.query: np.ndarray | None = None
         self.hits: Hits | None = None
-        super().__init__(k=min(8, len(self.shapes)))
+        super().__init__(k=min(NEIGHBOURS, len(self.shapes)))
 
     def controls(self) -> list[dict[str, Any]]:
         return [
-            slider("k", "Neighbours", 1, min(24, len(self.shapes))),
+            slider("k", "Neighbours", 1, min(MOST_NEIGHBOURS, len(self.shapes))),
             switch("reflect", "Mirror images too"),
         ]
 
     def restart(self) -> None:
         t = np.linspace(0, 2 * np.pi, 100, endpoint=False)
-        self._stroke = (0.55 + 0.25 * np.cos(5 * t)) * np.exp(1j * t)
+        self._stroke = (0.55 + 0.25 * np.cos(5 * t)) * np.exp(1j * t)  # a star of five arms
 
     def pointer(self, panel: str, path: np.ndarray, pressed: bool) -> None:
         self._stroke = path if pressed else np.append(self._stroke, path)
 
     def view(self) -> View:
-        pad = Panel((-1 - 1j, 1 + 1j), "Draw here", self.shapes.y_down, "pad").line(
-            self._stroke, "query", 2.5, fill=0.1
-        )
+        pad = Panel((-1 - 1j, 1 + 1j), "Draw here", self.shapes.y_down, "pad")
+        pad.line(self._stroke, "query", 2.5, fill=0.1)
         if len(np.unique(self._stroke)) < 3:
             self.query = self.hits = None
             return View([pad], status="Keep drawing.")
-        self._index.reflect, self.query = self.reflect, resample(self._stroke, self.shapes.shape[1])
+        self._index.reflect = self.reflect
+        self.query = resample(self._stroke, self.shapes.shape[1])
         self.hits = hits = self._index.query(self.query, self.k)
         tiles = hit_tiles(self.shapes, hits, as_z(self.query), "", named=False)
         return View(

@@ -11,36 +11,63 @@ from ..shapes import as_points
 from .base import Explorer, View, slider
 
 EQUILATERAL = np.exp(2j * np.pi * np.arange(3) / 3)
+LEANS = (0.27, 0.58, 1, 1.73, 3.73)  # tan 15°, 30°, …, 75°: a line of latitude every 30°, with 1 the equator
+LONGEST_TRAIL = 300  # past places that stay drawn, so that a long drag does not slow down
 
 
 class TriangleExplorer(Explorer):
     """Drag a triangle's corners, and watch its shape move on Kendall's sphere.
 
-    Attributes:
-        triangle: its corners, (3, 2).
-        position: its place on the sphere, (3,).
+    Parameters
+    ----------
+    turn, tilt : float, default 0 and 25
+        The degrees by which the sphere is turned about its axis, and tilted towards the viewer.
+
+    Attributes
+    ----------
+    triangle : array of shape (3, 2)
+        Its corners.
+    position : array of shape (3,)
+        Its place on the sphere, whose radius is one half.
+
+    Notes
+    -----
+    Chapter 1 explains why triangles make a sphere.
+
+    References
+    ----------
+    Dryden and Mardia, *Statistical Shape Analysis*, Wiley, 1998.
+
+    Examples
+    --------
+    >>> import shapelab as sl
+    >>> position = sl.widgets.TriangleExplorer().position
+    >>> round(float(position @ position) ** 0.5, 6)
+    0.5
     """
 
     hint = "Drag a corner. The poles are the two equilateral triangles, and the equator holds the flat ones."
-    turn = Float(0).tag(control=True)
-    tilt = Float(25).tag(control=True)
+    turn = Float().tag(control=True)
+    tilt = Float().tag(control=True)
+
+    def __init__(self, *, turn: float = 0, tilt: float = 25) -> None:
+        super().__init__(turn=turn, tilt=tilt)
 
     def controls(self) -> list[dict[str, Any]]:
         return [slider("turn", "Turn the sphere", -180, 180, 5), slider("tilt", "Tilt it", -90, 90, 5)]
 
     def restart(self) -> None:
-        self._corners, self._held, self._trail = (
-            np.array([0.7 + 0j, -0.5 + 0.35j, -0.45 - 0.4j]),
-            0,
-            list[np.ndarray](),
-        )
+        self._corners = np.array([0.7 + 0j, -0.5 + 0.35j, -0.45 - 0.4j])
+        self._held = 0
+        self._trail: list[np.ndarray] = []
 
     def pointer(self, panel: str, path: np.ndarray, pressed: bool) -> None:
         if pressed:
-            self._held, self._trail = int(np.abs(self._corners - path[0]).argmin()), []
+            self._held = int(np.abs(self._corners - path[0]).argmin())
+            self._trail = []
         for place in path:
             self._corners[self._held] = place
-            self._trail = [*self._trail[-300:], triangle_sphere(self._corners)]
+            self._trail = [*self._trail[-LONGEST_TRAIL:], triangle_sphere(self._corners)]
 
     def _seen(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Points of the sphere on the screen, and whether they face the viewer."""
@@ -50,7 +77,8 @@ class TriangleExplorer(Explorer):
 
     def view(self) -> View:
         z = self._corners
-        self.triangle, self.position = as_points(z).copy(), triangle_sphere(z)
+        self.triangle = as_points(z).copy()
+        self.position = triangle_sphere(z)
         plane = (
             Panel((-1 - 1j, 1 + 1j), "The triangle", name="plane")
             .line(z, "query", 2, True, 0.15)
@@ -60,20 +88,19 @@ class TriangleExplorer(Explorer):
             plane.text(corner + 0.13 * np.exp(1j * np.angle(corner - z.mean())), str(j + 1), size=5)
         sphere = Panel((-0.6 - 0.6j, 0.6 + 0.6j), "Its shape, among others").circle(0, 0.5, "other")
         rings = np.exp(1j * np.linspace(0, 2 * np.pi, 73))[:, None]
-        for lean in (0.27, 0.58, 1, 1.73, 3.73):  # lines of latitude; 1 is the equator
+        for lean in LEANS:
             family = EQUILATERAL + lean * rings * EQUILATERAL.conj()
             at, front = self._seen(triangle_sphere(family))
             sphere.line(np.where(front, at, np.nan), "other", 1.4 if lean == 1 else 0.5)
-            for j in np.flatnonzero(
-                front[:-1] & (np.arange(72) % (6 if 0.5 < lean < 2 else 12) == 0)
-            ).tolist():
+            every = 6 if 0.5 < lean < 2 else 12  # the short rings near the poles hold fewer triangles
+            for j in np.flatnonzero(front[:-1] & (np.arange(72) % every == 0)).tolist():
                 sphere.line(at[j] + 0.035 * family[j] / np.abs(family[j]).max(), "match", 1, True, 0.25)
         if self._trail:
             sphere.line(self._seen(np.array(self._trail))[0], "query", 1)
         at, front = self._seen(self.position)
         sphere.circle(complex(at), 0.02, "query", float(front), 2)
         angle = np.degrees(distance(z, EQUILATERAL, "riemannian"))
-        return View(
-            [plane, sphere],
-            status=f"ρ = {angle:.1f}° from the north pole." + " It is on the far side." * (not front),
-        )
+        status = f"ρ = {angle:.1f}° from the north pole."
+        if not front:
+            status += " It is on the far side."
+        return View([plane, sphere], status=status)

@@ -14,22 +14,41 @@ from ..options import listed
 from ..screening import screen
 from ..shapes import Points
 from .base import menu
-from .query import QueryExplorer
+from .query import NEIGHBOURS, QueryExplorer
 
 
 class UploadExplorer(QueryExplorer):
-    """Upload one file or several, see what screening finds, and search them. It starts with `shapes`.
+    """Upload one file or several, see what screening finds, and search them as in `QueryExplorer`.
 
-    Attributes:
-        uploaded: all the specimens that were read, incomplete ones too.
-        report: their `screen` table.
+    Parameters
+    ----------
+    shapes : Shapes or array of shape (n, m, 2), optional
+        What is shown before any upload; by default `datasets.mosquito_wings`.
+
+    Attributes
+    ----------
+    uploaded : Shapes
+        All the specimens that were read, incomplete ones too.
+    report : pandas.DataFrame
+        Their `screen` table.
+
+    Notes
+    -----
+    Chapter 8 explains reading and screening.
+
+    Examples
+    --------
+    >>> import shapelab as sl
+    >>> len(sl.widgets.UploadExplorer().report)
+    127
     """
 
     hint = "Choose landmark files, outline files or masks. " + QueryExplorer.hint
     read_as = Unicode("landmarks").tag(control=True)
 
     def __init__(self, shapes: Points = None) -> None:
-        self._first, self._files = mosquito_wings() if shapes is None else shapes, dict[str, bytes]()
+        self._first = mosquito_wings() if shapes is None else shapes
+        self._files: dict[str, bytes] = {}
         super().__init__(self._first)
 
     def _load(self, shapes: Points) -> None:
@@ -74,5 +93,7 @@ class UploadExplorer(QueryExplorer):
             except ValueError as error:
                 raise ValueError(str(error).replace(folder, "upload")) from None
         self._note += "".join(f" Note: {warning.message}." for warning in said or ())
-        self.specimen, self.k, self.label = 0, min(8, len(self.shapes)), self._labels()[0]
+        self.specimen = 0
+        self.k = min(NEIGHBOURS, len(self.shapes))
+        self.label = self._labels()[0]
         self.restart()
