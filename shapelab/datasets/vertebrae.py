@@ -14,6 +14,9 @@ OSTEOPHYTE = (15, 16, 17, 18, 19, 20, 21)
 
 SHARES = (0.40, 0.25, 0.17, 0.11, 0.045, 0.025)  # of grades 0 to 5
 DISC = 0.3  # the height of the disc, in heights of the body
+N_POINTS = 34  # on an outline, as in the indexing paper
+GRADE_SCATTER = 0.4  # of severity about the grade: neighbouring grades overlap, and distant ones do not
+TRACING_NOISE = 0.004  # in heights of the body: far below the smallest osteophyte
 
 
 def _bodies(n: int, rng: np.random.Generator) -> np.ndarray:
@@ -22,15 +25,20 @@ def _bodies(n: int, rng: np.random.Generator) -> np.ndarray:
     def vary(mean: float, sd: float) -> np.ndarray:
         return rng.normal(mean, sd, (n, 1))
 
-    width, wedge, lean, flare = vary(0.66, 0.055), vary(0.015, 0.025), vary(0, 0.03), vary(0.015, 0.015)
+    width = vary(0.66, 0.055)  # half of it
+    wedge = vary(0.015, 0.025)  # taller at the back
+    lean = vary(0, 0.03)
+    flare = vary(0.015, 0.015)  # wider below
     corners = [
         x * (width - y * flare) + y * lean + 1j * y * (0.5 + x * wedge)
         for x, y in [(1, 1), (-1, 1), (-1, -1), (1, -1)]
     ]
     hollows = vary(0.035, 0.022), vary(0.075, 0.025), vary(0.055, 0.025), vary(0.04, 0.018)
     sides = []
-    for side, steps in enumerate(np.diff([*CORNERS, 34])):
-        start, run, t = corners[side], corners[(side + 1) % 4] - corners[side], np.arange(steps) / steps
+    for side, steps in enumerate(np.diff([*CORNERS, N_POINTS])):
+        start = corners[side]
+        run = corners[(side + 1) % 4] - start
+        t = np.arange(steps) / steps
         dip = hollows[side] * np.sin(np.pi * t) ** 1.5 + vary(0, 0.008) * np.sin(2 * np.pi * t)
         sides.append(start + run * t + 1j * run / abs(run) * dip)
     z = np.hstack(sides)
@@ -41,15 +49,13 @@ def _bodies(n: int, rng: np.random.Generator) -> np.ndarray:
 
 def _osteophytes(grade: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """How far each of the points in OSTEOPHYTE moves. Severity scatters about the grade, so grades overlap."""
-    severity = (grade + rng.normal(0, 0.4, len(grade)))[:, None]
+    severity = (grade + rng.normal(0, GRADE_SCATTER, len(grade)))[:, None]
 
     def graded(*values: float) -> np.ndarray:
         return np.interp(severity, range(7), values)
 
-    length, thickness = (
-        DISC * graded(0, 0.15, 0.36, 0.65, 1.0, 1.1, 1.2),
-        graded(0.6, 0.6, 0.8, 1, 1.15, 1.25, 1.3),
-    )
+    length = DISC * graded(0, 0.15, 0.36, 0.65, 1.0, 1.1, 1.2)
+    thickness = graded(0.6, 0.6, 0.8, 1, 1.15, 1.25, 1.3)
     share = np.exp(-0.5 * (np.arange(-3, 4) / thickness) ** 2)
     bend = graded(0, 0, 0, 0, 0.1, 0.9, 1.1) * (share**2 - 0.45)
     return length * share * np.exp(1j * (rng.normal(np.radians(215), 0.15, severity.shape) + bend))
@@ -57,22 +63,48 @@ def _osteophytes(grade: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 def upright_vertebrae(n: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """Complex outlines with y down, before tracing noise and pose; and their grades."""
-    grade, z = rng.choice(6, n, p=SHARES), _bodies(n, rng)
+    grade = rng.choice(len(SHARES), n, p=SHARES)
+    z = _bodies(n, rng)
     z[:, OSTEOPHYTE] += _osteophytes(grade, rng)
     return z.conj(), grade
 
 
 def simulate_vertebrae(n: int = 2812, random_state: Any = 0) -> Shapes:
-    """Simulated outlines of 34 points, with the `grade` of an osteophyte at the lower front corner.
+    """Simulated vertebral bodies, with an osteophyte at the lower front corner.
 
     Proportions, wedging, end plates, tracing noise and pose vary. Grade 0 has no osteophyte; 1 a barely visible
     point; 2 and 3 one shorter and longer than half the disc; 4 and 5 a bridging one, straight and bent.
-    As in an image, y points down.
+
+    Parameters
+    ----------
+    n : int, default 2812
+        The number of outlines.
+    random_state : int, numpy.random.Generator or None, default 0
+        The seed.
+
+    Returns
+    -------
+    Shapes
+        (n, 34, 2), closed and with y down, with their `grade`. See `CORNERS` and `OSTEOPHYTE`.
+
+    Notes
+    -----
+    In chapters 3 and 4 they stand in for the paper's data, which are not public.
+
+    References
+    ----------
+    Qian, Tagare, Fulbright, Long and Antani, *Optimal embedding for shape indexing in medical image databases*,
+    Medical Image Analysis 14(3), 2010.
+
+    Examples
+    --------
+    >>> simulate_vertebrae(50)
+    Shapes(50 outlines of 34 points; meta: grade)
     """
-    options.require_memory(2500 * options.count("n", n), f"{n:,} simulated vertebrae")
+    options.require_memory(16 * options.count("n", n) * N_POINTS, f"{n:,} simulated vertebrae")
     rng = options.generator(random_state)
     z, grade = upright_vertebrae(n, rng)
-    z += rng.normal(0, 0.004, (n, 68)).view(complex)
+    z += rng.normal(0, TRACING_NOISE, (n, 2 * N_POINTS)).view(complex)
     z *= 100 * np.exp(rng.normal(0, 0.12, (n, 1)) + 1j * rng.normal(0, 0.2, (n, 1)))
     z += rng.uniform(200, 800, (n, 2)).view(complex)
     return Shapes(z, [f"simulated{i}" for i in range(n)], {"grade": grade}, closed=True, y_down=True)
