@@ -11,6 +11,9 @@ nb_code_prompt_show = "Show the solution"
 nb_code_prompt_hide = "Hide the solution"
 autodoc_member_order = "bysource"
 autodoc_typehints = "none"
+napoleon_google_docstring = False
+napoleon_use_ivar = True  # so that an attribute is not indexed twice, as a member too
+napoleon_use_rtype = False
 default_role = "literal"
 
 html_static_path = ["static"]
