@@ -1,71 +1,100 @@
-"""The closed path of least cost through a table, by dynamic programming."""
+"""The closed path of least cost through a table, by dynamic programming.
+
+Row i of the table holds the cost cᵢ(p) of putting point i at each place p. The least cost of getting there is
+
+    Tᵢ(p) = cᵢ(p) + min over q of [Tᵢ₋₁(q) + λ (p − q)²].
+"""
 
 from typing import Any
 
 import numpy as np
 
 from .. import options
-from ..compiled import inlined, kernel
-from ..simd import lesser, load, spread, store
-
-LANES = 40  # places whose totals are found at once
 
 
-@inlined
-def _sweep(costs: Any, stiffness: Any, start: int, totals: Any, squares: Any) -> float:
-    """The least cost of a path from place `start` of row 0 round to itself; with start −1, of any open one."""
-    m, places = costs.shape
-    for b in range(places):
-        totals[0, b] = 0.0 if start < 0 or b == start else np.inf
-    for i in range(1, m + 1):
-        for first in range(0, places, LANES):
-            least = spread(np.inf, LANES)
-            for a in range(places):
-                jumps = spread(stiffness[i - 1], LANES) * load(squares[a], first, LANES)
-                least = lesser(least, spread(totals[i - 1, a], LANES) + jumps)
-            store(totals[i], first, least)
-        for b in range(places):
-            totals[i, b] += costs[i % m, b]
-    return totals[m, start]
+def round_from(start: int | None, costs: np.ndarray, stiffness: np.ndarray) -> np.ndarray:
+    """The totals T, (m + 1, places), of the paths that leave the first point at `start`, or anywhere if None.
+
+    The last row is the first point again. `stiffness[i]` is the λ between point i and the next.
+    """
+    places = np.arange(costs.shape[1], dtype=float)
+    jump = (places[:, None] - places) ** 2
+    totals = [np.zeros(len(places)) if start is None else np.where(places == start, 0, np.inf)]
+    for row, weight in zip(np.roll(costs, -1, axis=0), stiffness):
+        arrivals = totals[-1][:, None] + weight * jump  # from each place q, down, to each place p, across
+        totals.append(row + arrivals.min(axis=0))
+    return np.array(totals)
 
 
-@kernel
-def _solve(costs: Any, stiffness: Any, totals: Any, squares: Any, bounds: Any, path: Any) -> float:
-    # The best open path that ends at a place bounds the closed ones through it, so few starts need a sweep.
-    _sweep(costs, stiffness, -1, totals, squares)
-    for b in range(len(bounds)):
-        bounds[b] = totals[-1, b]
-    best = np.inf
-    while True:
-        start = 0
-        for b in range(len(bounds)):
-            start = b if bounds[b] < bounds[start] else start
-        if not bounds[start] < best:
-            return best
-        total, bounds[start] = _sweep(costs, stiffness, start, totals, squares), np.inf
-        if total < best:
-            best, b = total, start
-            for i in range(len(path) - 1, -1, -1):  # go back by the steps that gave each total
-                least = np.inf
-                for a in range(len(bounds)):
-                    if totals[i, a] + stiffness[i] * squares[a, b] < least:
-                        least, path[i] = totals[i, a] + stiffness[i] * squares[a, b], a
-                b = path[i]
+def way_back(end: int, totals: np.ndarray, stiffness: np.ndarray) -> np.ndarray:
+    """The places (m,) of the path that gave `totals[-1, end]`, found by asking where each total came from."""
+    places = np.arange(totals.shape[1], dtype=float)
+    jump = (places[:, None] - places) ** 2
+    path = np.empty(len(stiffness), int)
+    place = end
+    for i in reversed(range(len(path))):
+        arrivals = totals[i] + stiffness[i] * jump[place]
+        place = arrivals.argmin()
+        path[i] = place
+    return path
 
 
 def optimal_path(costs: Any, stiffness: Any) -> tuple[np.ndarray, float]:
-    """The places p that minimise Σ costs[i, p[i]] + stiffness[i] · (p[i] − p[i + 1])², round a closed loop.
+    """The closed path of least energy through a table of costs.
 
-    An infinite cost forbids a place. Returns the places and their total.
+    The energy of the places p is ``Σ costs[i, p[i]] + stiffness[i] · (p[i + 1] − p[i])²``, where the first
+    point follows the last. The optimum is exact.
 
-    >>> optimal_path([[0, 9], [1, 0], [0, 9]], 1.0)[0].tolist()
-    [0, 0, 0]
+    Parameters
+    ----------
+    costs : array of shape (m, places)
+        The cost of putting each point at each place. An infinite cost forbids the place.
+    stiffness : float or array of shape (m,)
+        The price of a jump of one place, between each point and the next.
+
+    Returns
+    -------
+    path : ndarray of int, shape (m,)
+        The place of each point.
+    energy : float
+        The energy of that path.
+
+    Notes
+    -----
+    Chapter 7 derives the recursion, and goes round once from every start. Here a first round that may start
+    anywhere gives a lower bound for each start, which spares most of them.
+
+    References
+    ----------
+    H. D. Tagare, IEEE Transactions on Medical Imaging 16(1), 1997.
+
+    Examples
+    --------
+    >>> toy = [[0, 2, 5], [1, 4, 0], [0, 1, 4], [3, 0, 2]]
+    >>> path, energy = optimal_path(toy, 1)
+    >>> path.tolist(), energy
+    ([0, 0, 0, 1], 3.0)
     """
-    table = np.array(costs, float, order="C")
-    if table.ndim != 2 or not table.size or not (table > -np.inf).all() or np.isinf(table).all(axis=1).any():
+    costs = np.asarray(costs, float)
+    is_table = costs.ndim == 2 and costs.size > 0
+    if not is_table or not (costs > -np.inf).all() or not np.isfinite(costs).any(axis=1).all():
         raise ValueError("costs must be a table without NaN, with a finite cost in every row")
-    m, places = table.shape
-    weights = options.numbers("stiffness", stiffness) * np.ones(m)
-    lanes, path = np.arange(places + -places % LANES, dtype=float), np.zeros(m, int)
-    totals, squares = np.empty((m + 1, len(lanes))), (lanes[:places, None] - lanes) ** 2
-    return path, _solve(table, weights, totals, squares, np.empty(places), path)
+    stiffness = options.numbers("stiffness", stiffness)
+    if stiffness.shape not in [(), (1,), (len(costs),)]:
+        raise ValueError(
+            f"stiffness must be a number, or one for each of the {len(costs)} rows; got shape {stiffness.shape}"
+        )
+    stiffness = np.broadcast_to(stiffness, len(costs))
+
+    # A path that must start where it ends cannot be cheaper than one that may start anywhere.
+    bounds = round_from(None, costs, stiffness)[-1]
+    path = np.zeros(len(costs), int)
+    least = np.inf
+    for start in np.argsort(bounds, kind="stable"):
+        if bounds[start] >= least:
+            break
+        totals = round_from(start, costs, stiffness)
+        if totals[-1, start] < least:
+            least = totals[-1, start]
+            path = way_back(start, totals, stiffness)
+    return path, float(least)
