@@ -1,0 +1,118 @@
+"""One search: read an image along an outline's search curves, and take the optimal path through that table."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..shapes import Points
+from .boundary import BoundaryModel
+from .crossing import first_crossing
+from .curves import OFFSETS, STEPS, field_lines, kept_apart
+from .edges import edge_costs, falling_colour
+from .image import Patch, checked_image, overhang
+from .optimum import optimal_path
+from .template import checked_reach, checked_template
+
+SPRING = 0.3  # the cost of moving a whole reach, so that a point with no edge stays where it is; by trial
+SHOULDER = 4  # steps to each side of a place, where the dip in cost at an edge is over; by trial
+FULL_SUPPORT = 0.7  # the quantile of the dips' depths from which a point is trusted fully; by trial
+NO_DIP = 1e-9  # a depth below this is only rounding
+
+
+def simple_path(curves: np.ndarray, costs: np.ndarray, stiffness: np.ndarray) -> np.ndarray:
+    """The optimal path, solved again without the furthest place of a crossing for as long as it has one.
+
+    The curves do not cross, but the straight sides between places on them can. This ends, because the middle
+    places are never forbidden, and their outline does not cross itself.
+    """
+    points = np.arange(len(curves))
+    costs = costs.copy()
+    while True:
+        path, _ = optimal_path(costs, stiffness)
+        ends = first_crossing(curves[points, path])
+        if ends is None:
+            return path
+        point = ends[np.abs(OFFSETS[path[ends]]).argmax()]
+        place = path[point]
+        if place > STEPS:
+            costs[point, place:] = np.inf
+        else:
+            costs[point, : place + 1] = np.inf
+
+
+def support(costs: np.ndarray, path: np.ndarray) -> np.ndarray:
+    """How clearly the image prefers each point's place, from 0 to 1: the depth of the dip in cost there."""
+    points = np.arange(len(path))
+    inner = costs[points, np.maximum(path - SHOULDER, 0)]
+    outer = costs[points, np.minimum(path + SHOULDER, 2 * STEPS)]
+    depth = (inner + outer) / 2 - costs[points, path]
+    full_depth = max(np.quantile(depth, FULL_SUPPORT), NO_DIP)
+    return np.clip(depth / full_depth, 0, 1)
+
+
+class Search:
+    """An image around a template, ready to be searched from that template or from any simple outline near it."""
+
+    def __init__(self, image: Any, template: Points, boundary: Any, reach: float | None) -> None:
+        self.image = checked_image(image)
+        self.template = checked_template(template)
+        self.reach = checked_reach(self.template, reach)
+        if boundary is not None and not isinstance(boundary, BoundaryModel):
+            raise ValueError("boundary must be a fitted BoundaryModel")
+        self.boundary = boundary
+        beyond = overhang(self.image, self.template)
+        if beyond.max() > self.reach or beyond.min() > 0:
+            rows, columns = self.image.shape[:2]
+            raise ValueError(
+                f"the template is off the image: point {beyond.argmax()} lies {beyond.max():.1f} px outside its "
+                f"{columns} columns and {rows} rows. Points are (column, row)"
+            )
+        self.patch = Patch(self.image, self.template, self.reach)
+        self.colour: np.ndarray | None = None  # the first table decides it, so that all seek the same edge
+
+    def _costs(self, curves: np.ndarray, valid: np.ndarray) -> np.ndarray:
+        if self.boundary is not None:
+            return self.boundary.costs(self.patch, curves)
+        channels = self.patch.at(curves)
+        if self.colour is None:
+            self.colour = falling_colour(channels, valid)
+        return edge_costs(channels @ self.colour, valid)
+
+    def table(self, z: np.ndarray, rough: bool = False) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The search curves of z, the image's cost of their places, and which are allowed: each (m, places).
+
+        The curves of a `rough` table may touch where they converge, which does no harm in finding a pose.
+        """
+        curves, valid = field_lines(z, self.reach)
+        if not rough:
+            valid = kept_apart(curves, valid)
+        allowed = valid & (overhang(self.image, curves) == 0)
+        allowed[:, STEPS] = True
+        return curves, self._costs(curves, valid), allowed
+
+    def best_outline(
+        self,
+        z: np.ndarray,
+        smoothness: float,
+        pinned: Sequence[int] = (),
+        hold: np.ndarray | float = 0.0,
+        rough: bool = False,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The optimal outline (m,) along the search curves of z, and the `support` (m,) of its points.
+
+        The `pinned` points stay where they are. `hold` adds to each point's cost of moving a whole reach.
+        """
+        curves, costs, allowed = self.table(z, rough)
+        allowed[list(pinned)] = OFFSETS == 0
+        moving = np.outer(SPRING + hold, (OFFSETS / STEPS) ** 2)
+
+        # The energy is an integral along the outline, of cost + smoothness · slope² / 2, with lengths in
+        # reaches. So the number of points does not change the balance between its terms.
+        sides = np.abs(np.roll(z, -1) - z) / self.reach
+        shares = (np.roll(sides, 1) + sides) / 2
+        weighted = np.where(allowed, shares[:, None] * (costs + moving), np.inf)
+        stiffness = smoothness / (2 * STEPS**2 * sides)
+
+        path = simple_path(curves, weighted, stiffness)
+        return curves[np.arange(len(z)), path], support(costs, path)
