@@ -7,6 +7,7 @@ dependencies:
   - anywidget>=0.9.18
   - charset-normalizer>=3.4
   - ipywidgets>=8.1.5
+  - joblib>=1.4
   - lazy-loader>=0.4
   - matplotlib-base>=3.9
   - numba>=0.61
@@ -20,6 +21,7 @@ dependencies:
   - scikit-image>=0.25
   - scikit-learn>=1.6
   - scipy>=1.14
+  - threadpoolctl>=3.5
   - tqdm>=4.66.3
   - xlrd>=2.0.1
   - jupyterlab>=4.3

@@ -2,15 +2,15 @@ from . import datasets as datasets
 from . import embedding as embedding
 from . import evaluation as evaluation
 from . import index as index
-from . import kdtree as kdtree
 from . import kendall as kendall
 from . import outline as outline
 from . import packets as packets
 from . import plot as plot
 from . import segmentation as segmentation
 from . import widgets as widgets
+from .cleaning import impute as impute
+from .cleaning import screen as screen
 from .embedding import ShapeEmbedding as ShapeEmbedding
-from .imputation import impute as impute
 from .index import Hits as Hits
 from .index import ShapeIndex as ShapeIndex
 from .io import read_landmarks as read_landmarks
@@ -27,7 +27,6 @@ from .model import ShapeClassifier as ShapeClassifier
 from .model import ShapeModel as ShapeModel
 from .outline import correspond as correspond
 from .outline import resample as resample
-from .screening import screen as screen
 from .segmentation import BoundaryModel as BoundaryModel
 from .segmentation import segment as segment
 from .shapes import Shapes as Shapes

@@ -1,90 +1,212 @@
-"""The embedding of shape space in a Euclidean space: e(Z) = (Z*μ) Z − μ."""
+"""The embedding of shape space in a Euclidean space: chapter 2."""
 
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
+from numpy.typing import ArrayLike
+from sklearn import get_config
+from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from . import options
-from .kendall import leading_shape
-from .outline import matched_preshapes
-from .preshapes import embed, preshapes, split_size
-from .shapes import Points, as_points, as_sample, has_free_start
+from .estimator import ShapeEstimator, atomic_fit
+from .kendall.mean import procrustes_mean
+from .kendall.preshapes import preshape
+from .kendall.starts import matched_preshapes
+from .shapes import Points, as_points, as_single, batch_axes, coordinate_names, has_free_start
+from .threads import one_blas_thread
+
+NO_VARIATION = 1e-13  # pre-shapes that differ by less than this differ only by rounding
 
 
-class ShapeEmbedding(TransformerMixin, BaseEstimator):
+def embed(Z: np.ndarray, mu: np.ndarray) -> np.ndarray:
+    """e(Z) = (Z*μ) Z − μ, for pre-shapes (…, m). No two are further apart than sin ρ."""
+    e = np.vecdot(Z, mu)[..., None] * Z
+    e -= mu
+    return e
+
+
+def weigh(e: np.ndarray, W: np.ndarray | None) -> np.ndarray:
+    """W e, for a matrix W or its diagonal. The distance between two of these is chapter 3's weighted one."""
+    if W is None:
+        return e
+    return e * W if W.ndim == 1 else e @ W.T
+
+
+class ShapeEmbedding(TransformerMixin, ShapeEstimator):
     """Shapes as vectors (x₁, y₁, x₂, y₂, …), for any method that needs a Euclidean space.
 
     Without weights, the distance between two vectors never exceeds the full Procrustes distance.
 
-    Args:
-        weights: the diagonal of W, or the whole m × m matrix. A shape becomes W e(Z).
+    Parameters
+    ----------
+    weights : array_like of shape (m,) or (m, m), optional
+        The diagonal of W, or the whole matrix. A shape becomes W e(Z).
 
-    Attributes:
-        mean_: the full Procrustes mean μ, (m, 2).
+    Attributes
+    ----------
+    mean_ : ndarray of shape (m, 2)
+        The full Procrustes mean μ.
 
+    Notes
+    -----
+    Chapter 2. The weights are explained in chapter 3.
+
+    References
+    ----------
+    Qian, Tagare, Fulbright, Long and Antani, *Optimal embedding for shape indexing in medical image databases*,
+    Medical Image Analysis 14(3), 2010.
+
+    Examples
+    --------
     >>> from shapelab.datasets import mouse_vertebrae
     >>> ShapeEmbedding().fit_transform(mouse_vertebrae()).shape
     (76, 120)
     """
 
-    def __init__(self, weights: Any = None) -> None:
+    def __init__(self, weights: ArrayLike | None = None) -> None:
         self.weights = weights
 
+    @atomic_fit
     def fit(self, points: Points, y: Any = None) -> Self:
-        """Find the mean."""
-        z = split_size(as_sample(points, values=False), points)[0]
-        self.weights_ = options.point_weights(self.weights, z.shape[1], matrix=True)
+        """Find the mean.
+
+        Parameters
+        ----------
+        points : Shapes or array_like of shape (n, m, 2)
+            The sample.
+        y : ignored
+            Accepted for scikit-learn's pipelines.
+
+        Returns
+        -------
+        self
+        """
+        Z = matched_preshapes(points)
+        self.weights_ = options.point_weights(self.weights, Z.shape[1], matrix=True)
         self.free_start_ = has_free_start(points)
-        if self.free_start_:
-            z = matched_preshapes(z)
-        self.mean_ = as_points(leading_shape(z))
+        self.mean_ = as_points(procrustes_mean(Z))
         return self
 
     def transform(self, points: Points) -> np.ndarray:
-        """The vectors, (n, 2m)."""
-        check_is_fitted(self)
-        mean = self.mean_.view(complex)[:, 0]
-        z = preshapes(points, m=len(mean))
-        if self.free_start_ or has_free_start(points):
-            z = matched_preshapes(z, mean)
-        return embed(z, mean, self.weights_).view(float)
+        """Embed shapes.
 
-    def inverse_transform(self, vectors: Any) -> np.ndarray:
-        """The shapes of vectors (…, 2m), as (…, m, 2) at unit size and lying like the mean."""
+        Parameters
+        ----------
+        points : Shapes or array_like of shape (n, m, 2)
+            A sample, or one shape.
+
+        Returns
+        -------
+        ndarray of shape (n, 2 m)
+            One shape gives one vector or, if `set_output` has asked for a table, a table of one row.
+        """
         check_is_fitted(self)
-        mean, w = self.mean_.view(complex)[:, 0], self.weights_
+        mu = as_single(self.mean_, "mean_")
+        Z = matched_preshapes(points, mu, self.free_start_)
+        vectors = weigh(embed(Z, mu), self.weights_).view(float)
+        output = getattr(self, "_sklearn_output_config", {}).get(
+            "transform", get_config()["transform_output"]
+        )
+        return vectors.reshape(*batch_axes(points), -1) if output == "default" else vectors
+
+    def inverse_transform(self, vectors: ArrayLike) -> np.ndarray:
+        """Turn vectors back into shapes: e(Z) + μ is a multiple of Z.
+
+        Parameters
+        ----------
+        vectors : array_like of shape (..., 2 m)
+            Any vectors, not only those of `transform`.
+
+        Returns
+        -------
+        ndarray of shape (..., m, 2)
+            At unit size, and lying like the mean.
+        """
+        check_is_fitted(self)
+        mu, W = as_single(self.mean_, "mean_"), self.weights_
         vectors = options.numbers("vectors", vectors)
-        if vectors.shape[-1:] != (2 * len(mean),):
-            raise ValueError(f"vectors must have {2 * len(mean)} coordinates; got shape {vectors.shape}")
+        if vectors.shape[-1:] != (2 * len(mu),):
+            raise ValueError(f"vectors must have {2 * len(mu)} coordinates; got shape {vectors.shape}")
         e = vectors.view(complex)
-        if w is not None:
-            if (np.count_nonzero(w) if w.ndim == 1 else np.linalg.matrix_rank(w)) < len(w):
+        if W is not None:
+            rank = np.count_nonzero(W) if W.ndim == 1 else np.linalg.matrix_rank(W)
+            if rank < len(W):
                 raise ValueError("these weights discard part of each shape, so the embedding has no inverse")
-            e = e / w if w.ndim == 1 else e @ np.linalg.inv(w).T
-        return as_points(preshapes(e + mean))
+            e = weigh(e, 1 / W if W.ndim == 1 else np.linalg.inv(W))
+        return as_points(preshape(e + mu))
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The names of a vector's coordinates: x1, y1, x2, y2, …
+
+        Parameters
+        ----------
+        input_features : ignored
+            Accepted for scikit-learn's pipelines.
+
+        Returns
+        -------
+        ndarray of shape (2 m,)
+        """
+        check_is_fitted(self)
+        return np.array(coordinate_names(len(self.mean_)), object)
 
 
 class Morphospace:
     """The leading principal components of a sample's embedding.
 
-    Attributes:
-        scores: (n, components).
-        shares: the fraction of the variance along each component.
+    Parameters
+    ----------
+    points : Shapes or array_like of shape (n, m, 2)
+        At least 3 shapes.
+    components : int
+        How many components to keep, if the sample has that many.
+
+    Attributes
+    ----------
+    scores : ndarray of shape (n, components)
+        Where each specimen lies.
+    shares : ndarray of shape (components,)
+        The fraction of the variance along each component.
+    mean : ndarray of shape (m, 2)
+        The full Procrustes mean.
+
+    Notes
+    -----
+    Chapter 2, "Principal components".
+
+    Examples
+    --------
+    >>> from shapelab.datasets import mouse_vertebrae
+    >>> Morphospace(mouse_vertebrae()).scores.shape
+    (76, 2)
     """
 
     def __init__(self, points: Points, components: int = 2) -> None:
         from sklearn.decomposition import PCA
 
-        self._embedding = ShapeEmbedding().fit(points)
-        vectors = np.atleast_2d(self._embedding.transform(points))
-        if len(vectors) < 3 or np.ptp(vectors, axis=0).max() < 1e-13:
+        self._embedding = ShapeEmbedding().set_output(transform="default")
+        vectors = np.atleast_2d(self._embedding.fit_transform(points))
+        if len(vectors) < 3 or np.ptp(vectors, axis=0).max() < NO_VARIATION:
             raise ValueError("a morphospace needs at least 3 shapes, and they must differ")
-        self._pca = PCA(min(components, len(vectors) - 1, vectors.shape[1] - 4), random_state=0).fit(vectors)
-        self.scores, self.shares = self._pca.transform(vectors), self._pca.explained_variance_ratio_
+        n, dimensions = len(vectors), vectors.shape[1] - 4  # position, size and rotation are gone
+        components = min(options.count("components", components), n - 1, dimensions)
+        with one_blas_thread():
+            self._pca = PCA(components, random_state=0).set_output(transform="default").fit(vectors)
+            self.scores = self._pca.transform(vectors)
+        self.shares = self._pca.explained_variance_ratio_
         self.mean = self._embedding.mean_
 
-    def shape_at(self, scores: Any) -> np.ndarray:
-        """The shapes at scores (…, components)."""
+    def shape_at(self, scores: ArrayLike) -> np.ndarray:
+        """The shapes that lie at any places of the morphospace.
+
+        Parameters
+        ----------
+        scores : array_like of shape (..., components)
+            The places.
+
+        Returns
+        -------
+        ndarray of shape (..., m, 2)
+        """
         return self._embedding.inverse_transform(np.asarray(scores) @ self._pca.components_ + self._pca.mean_)

@@ -5,45 +5,85 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.base import clone
-from sklearn.model_selection import KFold
 from tqdm import tqdm
 
 from . import options
-from .compiled import in_pieces, kernel
-from .kendall import align
+from .kendall import align, preshape
 from .model import ShapeModel
-from .preshapes import preshapes, square
 from .shapes import Points, Shapes, as_complex, as_sample
+from .threads import PIECE, in_pieces, one_blas_thread
+
+MEASURES = ("generalization", "specificity", "log_density")
+PATIENCE = 3  # seconds before a progress bar appears
 
 
-def grade_curves(query_grades: Any, ranked_grades: Any) -> pd.DataFrame:
-    """AG, APD and AND by rank, averaged over the queries.
+def grade_curves(query_grades: ArrayLike, ranked_grades: ArrayLike) -> pd.DataFrame:
+    """AG, APD and AND: the running means of the hits' grades, of their excess over the query's, and their shortfall.
 
-    They are the running means of the retrieved grades, of their excess over the query's, and of their shortfall.
+    Parameters
+    ----------
+    query_grades : float or array_like of shape (queries,)
+        One grade for each query, or one for all.
+    ranked_grades : array_like of shape (queries, ranks)
+        The grades of the hits, nearest first.
 
-    Args:
-        query_grades: one for each query, or one for all.
-        ranked_grades: (queries, ranks), nearest first.
+    Returns
+    -------
+    DataFrame
+        A row for each rank, averaged over the queries.
 
+    Notes
+    -----
+    Chapter 3, "The paper's experiment".
+
+    References
+    ----------
+    Qian, Tagare, Fulbright, Long and Antani, *Optimal embedding for shape indexing in medical image databases*,
+    Medical Image Analysis 14(3), 2010.
+
+    Examples
+    --------
     >>> grade_curves(3, [3, 5, 1]).loc[2].tolist()
     [4.0, 1.0, 0.0]
     """
-    own, ranked = (
-        options.numbers("query_grades", query_grades),
-        np.atleast_2d(options.numbers("ranked_grades", ranked_grades)),
-    )
+    own = options.numbers("query_grades", query_grades)
+    ranked = np.atleast_2d(options.numbers("ranked_grades", ranked_grades))
     if ranked.ndim != 2 or not ranked.size or own.size not in (1, len(ranked)):
         raise ValueError(f"{own.size} query grades do not match ranked grades of shape {ranked.shape}")
-    excess, ranks = ranked - own.reshape(-1, 1), np.arange(1, ranked.shape[1] + 1)
-    terms = {"AG": ranked, "APD": excess.clip(0), "AND": (-excess).clip(0)}
-    return pd.DataFrame(
-        {k: v.mean(axis=0).cumsum() / ranks for k, v in terms.items()}, pd.Index(ranks, name="rank")
-    )
+    excess = ranked - own.reshape(-1, 1)
+    terms = {"AG": ranked, "APD": np.maximum(excess, 0), "AND": np.maximum(-excess, 0)}
+    ranks = np.arange(1, ranked.shape[1] + 1)
+    curves = {name: term.mean(axis=0).cumsum() / ranks for name, term in terms.items()}
+    return pd.DataFrame(curves, pd.Index(ranks, name="rank"))
 
 
 def mad(a: Points, b: Points) -> Any:
-    """The maximum absolute distance between corresponding points, as they lie. It broadcasts."""
+    """The maximum absolute distance between corresponding points, as they lie.
+
+    Parameters
+    ----------
+    a, b : Shapes or array_like of shape (..., m, 2)
+        The shapes. Their batch axes broadcast.
+
+    Returns
+    -------
+    float or ndarray of shape (...)
+
+    Notes
+    -----
+    Chapter 6, "The paper's experiment".
+
+    References
+    ----------
+    Mohamed and Davatzikos, *Shape representation via best orthogonal basis selection*, section 4.
+
+    Examples
+    --------
+    >>> float(mad([(0, 0), (1, 0), (0, 1)], [(0, 0), (4, 4), (0, 2)]))
+    5.0
+    """
     z = as_complex(a)
     return np.abs(z - as_complex(b, m=z.shape[-1])).max(axis=-1)
 
@@ -51,7 +91,7 @@ def mad(a: Points, b: Points) -> Any:
 def _sample(points: Points, least: int) -> Any:
     """A checked sample that can be indexed by rows."""
     z = as_sample(points)
-    preshapes(points)
+    preshape(points)  # names a collapsed specimen by its place in the whole sample
     if len(z) < least:
         raise ValueError(f"this needs at least {least} shapes; got {len(z)}")
     return points if isinstance(points, Shapes) else z
@@ -59,88 +99,189 @@ def _sample(points: Points, least: int) -> Any:
 
 def _percent(errors: np.ndarray, mean: np.ndarray) -> np.ndarray:
     """Errors at unit size as percentages of the mean's length along its long axis."""
-    return 100 * errors / np.ptp(mean @ np.linalg.eigh(mean.T @ mean)[1][:, -1])
+    long_axis = np.linalg.eigh(mean.T @ mean).eigenvectors[:, -1]
+    return 100 * errors / np.ptp(mean @ long_axis)
 
 
+@one_blas_thread()
 def generalization(model: ShapeModel, points: Points, progress: bool = True) -> np.ndarray:
-    """For each shape, the MAD of its reconstruction by a copy of `model` fitted to all the others.
+    """Can the model make every real shape? Each is left out in turn, and reconstructed by a fit to the others.
 
-    Each fit aligns afresh. Errors are percentages of the mean shape's length.
+    Parameters
+    ----------
+    model : ShapeModel
+        Its options are used, and it is not changed. Each fit aligns afresh.
+    points : Shapes or array_like of shape (n, m, 2)
+        At least 3 shapes.
+    progress : bool
+        Whether to show a progress bar during a long run.
+
+    Returns
+    -------
+    ndarray of shape (n,)
+        The `mad` of each reconstruction, as a percentage of the mean shape's length.
+
+    Notes
+    -----
+    Chapter 6, "The paper's experiment".
+
+    Examples
+    --------
+    >>> from shapelab.datasets import mouse_vertebrae
+    >>> generalization(ShapeModel("pca", None), mouse_vertebrae()[:10]).shape
+    (10,)
     """
     sample = _sample(points, 3)
     errors, everyone = np.empty(len(sample)), np.arange(len(sample))
-    for i in tqdm(everyone, "leave one out", delay=3, leave=False, disable=not progress):
-        fitted, left_out = clone(model).fit(sample[everyone != i]), preshapes(np.asarray(sample[i]))
+    for i in tqdm(everyone, "leave one out", delay=PATIENCE, leave=False, disable=not progress):
+        fitted = clone(model).fit(sample[everyone != i])
+        left_out = preshape(sample[i])
         errors[i] = _percent(mad(fitted.reconstruct(left_out), left_out), fitted.mean_)
     return errors
 
 
-@kernel
-def _least_mad(draws: np.ndarray, shapes: np.ndarray, order: np.ndarray, out: np.ndarray) -> None:
-    for i in range(len(draws)):
-        least = np.inf
-        for shape in shapes:
-            worst = 0.0
-            for j in order:
-                worst = max(worst, square(draws[i, j] - shape[j]))
-                if worst >= least:
-                    break
-            least = min(least, worst)
-        out[i] = np.sqrt(least)
+def specificity(
+    model: ShapeModel, points: Points, n_draws: int = 1000, random_state: options.Seed = 0
+) -> np.ndarray:
+    """Does the model make only real shapes? Each of its draws is compared with the nearest real one.
 
+    Parameters
+    ----------
+    model : ShapeModel
+        A fitted model.
+    points : Shapes or array_like of shape (n, m, 2)
+        The real shapes.
+    n_draws : int
+        The number of draws.
+    random_state : int, Generator, RandomState or None
+        The source of the draws.
 
-def specificity(model: ShapeModel, points: Points, n_draws: int = 1000, random_state: Any = 0) -> np.ndarray:
-    """For each draw from a fitted model, the MAD of the nearest of `points`, as a percentage of the length."""
+    Returns
+    -------
+    ndarray of shape (n_draws,)
+        The least `mad` of each draw, as a percentage of the mean shape's length.
+
+    Notes
+    -----
+    Chapter 6, "The paper's experiment".
+
+    Examples
+    --------
+    >>> from shapelab.datasets import mouse_vertebrae
+    >>> mice = mouse_vertebrae()
+    >>> specificity(ShapeModel().fit(mice[:10]), mice, n_draws=5).shape
+    (5,)
+    """
     draws = as_sample(align(model.sample(n_draws, random_state), model.mean_))
     shapes, errors = as_sample(align(points, model.mean_)), np.empty(n_draws)
-    order = np.random.default_rng(0).permutation(shapes.shape[1])  # scattered points rule a shape out sooner
-    in_pieces(lambda s: _least_mad(draws[s], shapes, order, errors[s]), n_draws, 2**18 // len(shapes))
+
+    def work(rows: slice) -> None:
+        errors[rows] = np.abs(draws[rows, None] - shapes).max(axis=2).min(axis=1)
+
+    in_pieces(work, n_draws, PIECE // shapes.size)
     return _percent(errors, model.mean_)
 
 
 def held_out_log_density(
-    model: ShapeModel, points: Points, folds: int = 5, random_state: int = 0
+    model: ShapeModel, points: Points, folds: int = 5, random_state: options.Seed = 0
 ) -> np.ndarray:
-    """Each shape's log-density under a copy of `model` fitted to the other folds."""
+    """Each shape's log-density under a model that has not seen it.
+
+    Parameters
+    ----------
+    model : ShapeModel
+        Its options are used, and it is not changed.
+    points : Shapes or array_like of shape (n, m, 2)
+        At least 4 shapes.
+    folds : int
+        The number of parts that are held out in turn.
+    random_state : int, Generator, RandomState or None
+        The source of the division into folds.
+
+    Returns
+    -------
+    ndarray of shape (n,)
+
+    Notes
+    -----
+    Chapter 6, "Both errors can be gamed".
+
+    Examples
+    --------
+    >>> from shapelab.datasets import mouse_vertebrae
+    >>> held_out_log_density(ShapeModel(), mouse_vertebrae()[:10]).shape
+    (10,)
+    """
     sample = _sample(points, 4)
+    fold = options.generator(random_state).permutation(len(sample)) % options.count("folds", folds, least=2)
     scores = np.empty(len(sample))
-    splitter = KFold(
-        min(options.count("folds", folds, least=2), len(sample)), shuffle=True, random_state=random_state
-    )
-    for train, test in splitter.split(scores):
-        scores[test] = clone(model).fit(sample[train]).score_samples(sample[test])
+    for held in (fold == each for each in np.unique(fold)):
+        scores[held] = clone(model).fit(sample[~held]).score_samples(sample[held])
     return scores
 
 
+@one_blas_thread()
 def learning_curves(
     models: Mapping[str, ShapeModel],
     points: Points,
     sizes: Iterable[int] = (10, 25, 50),
-    measures: Iterable[str] = ("generalization", "specificity", "log_density"),
+    measures: Iterable[str] = MEASURES,
     *,
     repeats: int = 1,
     n_draws: int = 1000,
-    random_state: Any = 0,
+    random_state: options.Seed = 0,
     progress: bool = True,
 ) -> pd.DataFrame:
-    """Each model's mean measures, on random training sets of each size: a row for each model, size and repeat.
+    """Each model's mean measures, on random training sets of each size.
 
-    `generalization` is leave-one-out within the training set, `specificity` is against all the shapes, and
-    `log_density` is of those outside the training set. That is NaN if there are none, or if the model is singular.
-    A progress bar appears once a run has taken three seconds.
+    Parameters
+    ----------
+    models : dict of ShapeModel
+        The models to compare, by name.
+    points : Shapes or array_like of shape (n, m, 2)
+        The sample that training sets are drawn from.
+    sizes : iterable of int
+        The sizes of the training sets.
+    measures : iterable of {"generalization", "specificity", "log_density"}
+        The first is leave-one-out within the training set, and the second is against all the shapes. The third
+        is of the shapes outside the training set; it is NaN if there are none, or if the model is singular.
+    repeats : int
+        The number of training sets of each size.
+    n_draws : int
+        The draws for `specificity`.
+    random_state : int, Generator, RandomState or None
+        The source of the training sets and the draws.
+    progress : bool
+        Whether to show a progress bar during a long run.
+
+    Returns
+    -------
+    DataFrame
+        A row for each `model`, `size` and `repeat`, with its `nodes`, `dof` and measures.
+
+    Notes
+    -----
+    Chapter 6, "The paper's experiment".
+
+    References
+    ----------
+    Mohamed and Davatzikos, *Shape representation via best orthogonal basis selection*, section 4.
+
+    Examples
+    --------
+    >>> from shapelab.datasets import mouse_vertebrae
+    >>> learning_curves({"pca": ShapeModel("pca", None)}, mouse_vertebrae(), [5], n_draws=5)["dof"].tolist()
+    [4]
     """
-    sizes, rng = (
-        [options.count("a size", size, least=3) for size in sizes],
-        options.generator(random_state),
-    )
-    measures = [
-        options.choice("a measure", name, ("generalization", "specificity", "log_density"))
-        for name in measures
-    ]
-    sample, rows = _sample(points, max(sizes, default=3)), []
+    sizes = [options.count("a size", size, least=3) for size in sizes]
+    measures = [options.choice("a measure", name, MEASURES) for name in measures]
+    sample, rng = _sample(points, max(sizes, default=3)), options.generator(random_state)
     orders = [rng.permutation(len(sample)) for _ in range(options.count("repeats", repeats))]
     runs = [(repeat, size, name) for repeat in range(repeats) for size in sizes for name in models]
-    for repeat, size, name in tqdm(runs, "learning curves", delay=3, leave=False, disable=not progress):
+    rows = []
+    for repeat, size, name in tqdm(
+        runs, "learning curves", delay=PATIENCE, leave=False, disable=not progress
+    ):
         train, test = orders[repeat][:size], orders[repeat][size:]
         fitted = clone(models[name]).fit(sample[train])
         row = {"model": name, "size": size, "repeat": repeat, "nodes": len(fitted.nodes_), "dof": fitted.dof_}

@@ -2,9 +2,17 @@
 
 from collections.abc import Collection, Iterable
 from numbers import Integral, Real
-from typing import Any
+from pathlib import Path
+from typing import Any, TypeAlias
 
 import numpy as np
+import psutil
+
+Seed: TypeAlias = int | np.random.Generator | np.random.RandomState | None
+
+#: Where Linux states a container's memory limit, under versions 2 and 1 of its control groups.
+MEMORY_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
+SMALL_RESULT = 10**7  # bytes; anything that runs Python has that much, so the system is not asked
 
 
 def choice(name: str, value: Any, allowed: Collection[Any]) -> Any:
@@ -19,10 +27,12 @@ def flag(name: str, value: Any) -> bool:
     return bool(choice(name, value, (False, True)))
 
 
-def count(name: str, value: Any, least: int = 1) -> int:
+def count(name: str, value: Any, least: int | None = 1) -> int:
     """`value`, if it is a whole number of at least `least`."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise ValueError(f"{name} must be a whole number of at least {least}; got {value!r}")
+    whole = isinstance(value, Integral) and not isinstance(value, bool)
+    if not whole or (least is not None and value < least):
+        bound = "" if least is None else f" of at least {least}"
+        raise ValueError(f"{name} must be a whole number{bound}; got {value!r}")
     return int(value)
 
 
@@ -44,8 +54,10 @@ def numbers(name: str, value: Any) -> np.ndarray:
     return array
 
 
-def generator(random_state: Any) -> np.random.Generator:
-    """The random numbers for a seed, a generator, or None."""
+def generator(random_state: Seed) -> np.random.Generator:
+    """The random numbers for a seed, a generator of either of NumPy's kinds, or None."""
+    if isinstance(random_state, np.random.RandomState):
+        random_state = int(random_state.randint(2**63, dtype=np.int64))
     try:
         return np.random.default_rng(random_state)
     except (TypeError, ValueError):
@@ -71,15 +83,14 @@ def point_weights(weights: Any, m: int, matrix: bool = False) -> np.ndarray | No
 
 
 def require_memory(n_bytes: float, what: str) -> None:
-    """Refuse a request that is larger than the memory that is free."""
-    if n_bytes < 1e8:
+    """Refuse a result that is larger than the machine's free memory, or than its container's limit."""
+    if n_bytes < SMALL_RESULT:
         return
-    import psutil
-
-    free = psutil.virtual_memory().available
-    if n_bytes > free:
+    limits = [path.read_text().strip() for path in MEMORY_LIMITS if path.exists()]
+    room = min([psutil.virtual_memory().available, *(int(limit) for limit in limits if limit.isdecimal())])
+    if n_bytes > room:
         raise ValueError(
-            f"{what} would need {n_bytes / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free; "
+            f"{what} would need {n_bytes / 1e9:,.1f} GB of memory, and there is room for {room / 1e9:,.1f} GB; "
             "ask for less at a time"
         )
 

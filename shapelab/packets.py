@@ -17,11 +17,35 @@ from . import options
 
 Node = tuple[int, int]
 ROOT: Node = (0, 0)
-SHORT = 512  # up to this length, one matrix product is faster than filtering
+LEVELS = 5  # the paper's depth
+ORTHOGONAL = (
+    1e-9  # true filters miss orthogonality by at most 1e-11, and the approximate Meyer wavelet by 1e-3
+)
+LEAST_SHARE = 1e-14  # shares below this are rounding, and their logarithms must not decide a basis
+TIED = 1e-12  # a split that gains less than this share of the cost gains only rounding
 
 
 def children(node: Node) -> tuple[Node, Node]:
-    """The low-pass and the high-pass child."""
+    """The two halves of a node.
+
+    Parameters
+    ----------
+    node : (int, int)
+        Its level and index.
+
+    Returns
+    -------
+    low, high : (int, int)
+
+    Notes
+    -----
+    Chapter 5, "A library of bases".
+
+    Examples
+    --------
+    >>> children((1, 1))
+    ((2, 2), (2, 3))
+    """
     return (node[0] + 1, 2 * node[1]), (node[0] + 1, 2 * node[1] + 1)
 
 
@@ -30,7 +54,7 @@ def depth(length: int, levels: int | None) -> int:
     most = length.bit_length() - 1
     if levels is not None and options.count("levels", levels, least=0) > most:
         raise ValueError(f"levels={levels} is too deep for {length} samples: at most {most} fit")
-    return min(5, most) if levels is None else levels
+    return min(LEVELS, most) if levels is None else levels
 
 
 @lru_cache(maxsize=32)
@@ -40,7 +64,7 @@ def _orthogonal(wavelet: Any) -> pywt.Wavelet:
     filters = wavelet if isinstance(wavelet, pywt.Wavelet) else pywt.Wavelet(wavelet)
     identity = np.eye(2 * filters.dec_len)
     matrix = np.hstack(pywt.dwt(identity, filters, "periodization"))
-    if (error := np.abs(matrix @ matrix.T - identity).max()) > 1e-9:
+    if (error := np.abs(matrix @ matrix.T - identity).max()) > ORTHOGONAL:
         raise ValueError(
             f"wavelet {filters.name!r} is not orthogonal (off by {error:.0e}); use haar, db, sym or coif"
         )
@@ -52,49 +76,57 @@ def checked(wavelet: Any) -> pywt.Wavelet:
     return _orthogonal(wavelet if isinstance(wavelet, pywt.Wavelet) else str(wavelet))
 
 
-def _filter(x: np.ndarray, wavelet: pywt.Wavelet) -> np.ndarray:
-    even = x.shape[-1] & -2
-    low, high = pywt.dwt(np.array(x[..., :even]), wavelet, "periodization")
-    return np.concatenate([low, x[..., even:], high], axis=-1)
+def split(x: np.ndarray, wavelet: pywt.Wavelet) -> tuple[np.ndarray, np.ndarray]:
+    """The low-pass and high-pass halves. For Haar's wavelet they are the sums and differences of pairs, over √2."""
+    even = x.shape[-1] - x.shape[-1] % 2
+    low, high = pywt.dwt(x[..., :even], wavelet, "periodization")
+    return np.concatenate([low, x[..., even:]], axis=-1), high
 
 
-@lru_cache(maxsize=64)
-def _matrix(length: int, wavelet: pywt.Wavelet) -> np.ndarray:
-    return _filter(np.eye(length), wavelet)
+def merge(low: np.ndarray, high: np.ndarray, wavelet: pywt.Wavelet) -> np.ndarray:
+    """The inverse of `split`."""
+    half = high.shape[-1]
+    x = pywt.idwt(low[..., :half], high, wavelet, "periodization")
+    return np.concatenate([x, low[..., half:]], axis=-1)
 
 
-def _split(x: np.ndarray, wavelet: pywt.Wavelet) -> tuple[np.ndarray, np.ndarray]:
-    length = x.shape[-1]
-    both = (
-        _filter(x, wavelet)
-        if length > SHORT
-        else (x.reshape(-1, length) @ _matrix(length, wavelet)).reshape(x.shape)
-    )
-    return both[..., : length - length // 2], both[..., length - length // 2 :]
-
-
-def _merge(low: np.ndarray, high: np.ndarray, wavelet: pywt.Wavelet) -> np.ndarray:
-    half, length = high.shape[-1], low.shape[-1] + high.shape[-1]
-    if length > SHORT:
-        return np.concatenate(
-            [pywt.idwt(low[..., :half], high, wavelet, "periodization"), low[..., half:]], axis=-1
-        )
-    both = np.concatenate([low, high], axis=-1)
-    return (both.reshape(-1, length) @ _matrix(length, wavelet).T).reshape(both.shape)
+def count_bases(levels: int) -> int:
+    """The size of the library: a basis is the root alone, or any basis of one child with any of the other."""
+    return 1 if levels == 0 else count_bases(levels - 1) ** 2 + 1
 
 
 def _descend(signals: Any, wavelet: Any, is_leaf: Callable[[Node], bool]) -> dict[Node, np.ndarray]:
     filters, found, waiting = checked(wavelet), {ROOT: options.numbers("signals", signals)}, [ROOT]
     for node in waiting:
         if not is_leaf(node):
-            found.update(zip(children(node), _split(found[node], filters)))
+            found.update(zip(children(node), split(found[node], filters)))
             waiting += children(node)
     return found
 
 
 def table(signals: Any, wavelet: Any = "db6", levels: int | None = None) -> dict[Node, np.ndarray]:
-    """The coefficients of every node, down to `levels`.
+    """The coefficients of every node of the tree.
 
+    Parameters
+    ----------
+    signals : array_like of shape (..., length)
+        The signals.
+    wavelet : str or pywt.Wavelet
+        Any orthogonal wavelet of PyWavelets.
+    levels : int, optional
+        The depth of the tree; by default as many levels as fit, up to 5.
+
+    Returns
+    -------
+    dict
+        For each node, an array of shape (..., length / 2**level).
+
+    Notes
+    -----
+    Chapter 5, "A library of bases".
+
+    Examples
+    --------
     >>> table([1.0, 1.0, 3.0, 3.0], "haar")[2, 0].round(9).tolist()
     [4.0]
     """
@@ -105,7 +137,28 @@ def table(signals: Any, wavelet: Any = "db6", levels: int | None = None) -> dict
 
 
 def span(node: Node, length: int) -> slice:
-    """Where a node's coefficients lie among those of any basis that holds it."""
+    """Where a node's coefficients lie among those of any basis that holds it.
+
+    Parameters
+    ----------
+    node : (int, int)
+        Its level and index.
+    length : int
+        The number of samples in a signal.
+
+    Returns
+    -------
+    slice
+
+    Notes
+    -----
+    Chapter 5, "An outline, scale by scale".
+
+    Examples
+    --------
+    >>> span((2, 1), 16)
+    slice(4, 8, None)
+    """
     start = 0
     for bit in reversed(range(node[0])):
         low = length - length // 2
@@ -124,54 +177,198 @@ def _in_order(nodes: Iterable[Node], length: int) -> list[Node]:
 
 
 def analyse(signals: Any, nodes: Iterable[Node], wavelet: Any = "db6") -> np.ndarray:
-    """The coefficients of signals in a basis, each node's at its `span`."""
+    """The coefficients of signals in a basis.
+
+    Parameters
+    ----------
+    signals : array_like of shape (..., length)
+        The signals.
+    nodes : iterable of (int, int)
+        A basis, in any order.
+    wavelet : str or pywt.Wavelet
+        Any orthogonal wavelet of PyWavelets.
+
+    Returns
+    -------
+    ndarray of shape (..., length)
+        Each node's coefficients lie at its `span`.
+
+    Notes
+    -----
+    Chapter 5, "An outline, scale by scale".
+
+    Examples
+    --------
+    >>> analyse([1.0, 1.0, 3.0, 3.0], wavelet_basis(2), "haar").round(9).tolist()
+    [4.0, -2.0, 0.0, 0.0]
+    """
     nodes = _in_order(nodes, np.shape(signals)[-1])
     found = _descend(signals, wavelet, nodes.__contains__)
     return np.concatenate([found[node] for node in nodes], axis=-1)
 
 
 def synthesise(coefficients: Any, nodes: Iterable[Node], wavelet: Any = "db6") -> np.ndarray:
-    """The inverse of `analyse`."""
+    """The inverse of `analyse`.
+
+    Parameters
+    ----------
+    coefficients : array_like of shape (..., length)
+        Each node's at its `span`.
+    nodes : iterable of (int, int)
+        A basis, in any order.
+    wavelet : str or pywt.Wavelet
+        Any orthogonal wavelet of PyWavelets.
+
+    Returns
+    -------
+    ndarray of shape (..., length)
+
+    Notes
+    -----
+    Chapter 5, "An outline, scale by scale".
+
+    Examples
+    --------
+    >>> synthesise([4.0, -2.0, 0.0, 0.0], wavelet_basis(2), "haar").round(9).tolist()
+    [1.0, 1.0, 3.0, 3.0]
+    """
     c, filters = options.numbers("coefficients", coefficients), checked(wavelet)
     leaves = _in_order(nodes, c.shape[-1])
 
     def signal(node: Node) -> np.ndarray:
+        if node in leaves:
+            return c[..., span(node, c.shape[-1])]
         low, high = children(node)
-        return (
-            c[..., span(node, c.shape[-1])] if node in leaves else _merge(signal(low), signal(high), filters)
-        )
+        return merge(signal(low), signal(high), filters)
 
     return signal(ROOT)
 
 
 def wavelet_basis(levels: int) -> list[Node]:
-    """The nodes of the ordinary wavelet transform."""
+    """The nodes of the ordinary wavelet transform, which splits only the low half.
+
+    Parameters
+    ----------
+    levels : int
+        The number of splits.
+
+    Returns
+    -------
+    list of (int, int)
+
+    Notes
+    -----
+    Chapter 5, "An outline, scale by scale".
+
+    Examples
+    --------
+    >>> wavelet_basis(2)
+    [(2, 0), (2, 1), (1, 1)]
+    """
     return [(levels, 0)] + [(level, 1) for level in range(levels, 0, -1)]
 
 
 def energy_shares(coefficients: dict[Node, np.ndarray]) -> dict[Node, np.ndarray]:
-    """Each coefficient's share of the energy of its signal, summed over the first axis of a `table`.
+    """Each coefficient's share p of the energy. For a centred sample these are the normalised variances.
 
-    For a centred sample these are the normalised variances.
+    Parameters
+    ----------
+    coefficients : dict
+        A `table` of signals (n, ..., length). Their energies are summed over the first axis.
+
+    Returns
+    -------
+    dict
+        For each node, an array of shape (..., length / 2**level).
+
+    Notes
+    -----
+    Chapter 5, "The best basis of a sample".
+
+    Examples
+    --------
+    >>> energy_shares(table([[1.0, 3.0]], "haar"))[1, 0].round(9).tolist()
+    [0.8]
     """
     energy = {node: np.einsum("i...,i...->...", c, c) for node, c in coefficients.items()}
-    whole = np.maximum(energy[ROOT].sum(axis=-1, keepdims=True), 1e-300)
+    whole = np.maximum(energy[ROOT].sum(axis=-1, keepdims=True), np.finfo(float).tiny)
     return {node: e / whole for node, e in energy.items()}
 
 
 def entropy(shares: np.ndarray) -> float:
-    """−Σ p log p: least when few coefficients hold the variance."""
+    """−Σ p log p: least when few coefficients hold the variance.
+
+    Parameters
+    ----------
+    shares : ndarray
+        One node's shares p of the energy.
+
+    Returns
+    -------
+    float
+
+    Notes
+    -----
+    Chapter 5, "Which is best?".
+
+    References
+    ----------
+    Mohamed and Davatzikos, *Shape representation via best orthogonal basis selection*, section 3.
+
+    Examples
+    --------
+    >>> round(float(entropy(np.array([0.5, 0.5]))), 3)
+    0.693
+    """
     return entr(shares).sum()
 
 
 def log_variance(shares: np.ndarray) -> float:
-    """Σ log p: least where independent Gaussian coefficients are most likely."""
-    return np.log(shares + 1e-14).sum()
+    """Σ log p: least where independent Gaussian coefficients are most likely.
+
+    Parameters
+    ----------
+    shares : ndarray
+        One node's shares p of the energy.
+
+    Returns
+    -------
+    float
+
+    Notes
+    -----
+    Chapter 5, "Exercises".
+
+    Examples
+    --------
+    >>> round(float(log_variance(np.array([0.5, 0.5]))), 3)
+    -1.386
+    """
+    return np.log(shares + LEAST_SHARE).sum()
 
 
 def discriminant(shares: np.ndarray) -> float:
-    """Minus the symmetric relative entropy between the classes along the first axis, summed over their pairs."""
-    logs = np.log(shares + 1e-14)
+    """Minus the symmetric relative entropy between classes, summed over their pairs: least where they differ most.
+
+    Parameters
+    ----------
+    shares : ndarray of shape (classes, ...)
+        One node's shares p of the energy, for each class.
+
+    Returns
+    -------
+    float
+
+    Notes
+    -----
+    Chapter 5, "Which is best?".
+
+    Examples
+    --------
+    >>> round(float(discriminant(np.array([[0.2], [0.4]]))), 3)
+    -0.139
+    """
+    logs = np.log(shares + LEAST_SHARE)
     return -len(shares) * ((shares - shares.mean(axis=0)) * logs).sum()
 
 
@@ -179,16 +376,62 @@ COSTS = {"entropy": entropy, "log-variance": log_variance}
 
 
 class Search(NamedTuple):
-    """The outcome of `best_basis`."""
+    """The outcome of `best_basis`.
+
+    Attributes
+    ----------
+    nodes : list of (int, int)
+        The best basis.
+    cost : float
+        Its cost.
+    costs : dict
+        The cost of each node alone.
+    gains : dict
+        A node's cost less the best that its descendants reach. It is split where that is positive.
+
+    Notes
+    -----
+    Chapter 5, "Which is best?".
+
+    Examples
+    --------
+    >>> round(best_basis(energy_shares(table([[1.0, 1.0]], "haar"))).gains[0, 0], 3)
+    0.693
+    """
 
     nodes: list[Node]
     cost: float
-    costs: dict[Node, float]  # of each node alone
-    gains: dict[Node, float]  # a node's cost less the best that its descendants reach: split where positive
+    costs: dict[Node, float]
+    gains: dict[Node, float]
 
 
 def best_basis(values: dict[Node, np.ndarray], cost: Callable[[np.ndarray], Any] = entropy) -> Search:
-    """The basis of least total cost, where `cost` maps a node's entry in `values` to a number, or to its terms."""
+    """The basis of least total cost, by the search of Coifman and Wickerhauser.
+
+    Parameters
+    ----------
+    values : dict
+        For each node, what its cost depends on, such as its `energy_shares`.
+    cost : callable
+        It maps a node's entry in `values` to a number, or to the terms of one.
+
+    Returns
+    -------
+    Search
+
+    Notes
+    -----
+    Chapter 5, "Which is best?".
+
+    References
+    ----------
+    Mohamed and Davatzikos, *Shape representation via best orthogonal basis selection*, section 3.
+
+    Examples
+    --------
+    >>> best_basis(energy_shares(table([[1.0, 1.0, 1.0, 1.0]], "haar"))).nodes
+    [(2, 0), (2, 1), (1, 1)]
+    """
     costs = {node: float(np.sum(cost(value))) for node, value in values.items()}
     if not np.isfinite(list(costs.values())).all():
         raise ValueError("the cost function returned NaN or infinity")
@@ -199,18 +442,41 @@ def best_basis(values: dict[Node, np.ndarray], cost: Callable[[np.ndarray], Any]
             return costs[node], [node]
         (low, low_nodes), (high, high_nodes) = map(best, children(node))
         gains[node] = costs[node] - low - high
-        return (
-            (low + high, low_nodes + high_nodes)
-            if gains[node] > 1e-12 * abs(costs[node])
-            else (costs[node], [node])
-        )
+        if gains[node] > TIED * abs(costs[node]):
+            return low + high, low_nodes + high_nodes
+        return costs[node], [node]
 
     least, nodes = best(ROOT)
     return Search(nodes, least, costs, gains)
 
 
 def atom(node: Node, length: int, wavelet: Any = "db6", position: float = 0.5) -> np.ndarray:
-    """One of a node's basis signals: the one a fraction `position` of the way through its coefficients."""
+    """One of a node's basis signals.
+
+    Parameters
+    ----------
+    node : (int, int)
+        Its level and index.
+    length : int
+        The number of samples in a signal.
+    wavelet : str or pywt.Wavelet
+        Any orthogonal wavelet of PyWavelets.
+    position : float
+        Which of them, as a fraction of the way through the node's coefficients.
+
+    Returns
+    -------
+    ndarray of shape (length,)
+
+    Notes
+    -----
+    Chapter 5, "A library of bases".
+
+    Examples
+    --------
+    >>> atom((2, 0), 4, "haar").round(9).tolist()
+    [0.5, 0.5, 0.5, 0.5]
+    """
     level, index = node
     siblings = [(level - up, (index >> up) ^ 1) for up in range(level)]
     coefficients, place = np.zeros(length), span(node, length)

@@ -5,32 +5,44 @@ from __future__ import annotations
 import copy
 from collections import Counter
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeAlias
 
 import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
 
 from . import options, scene, tabular
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-Points = Any  # Shapes, or anything that converts to a real (…, m, 2) or complex (…, m) array
 
 
 class Shapes:
     """A sample of n shapes of m points, with what is known about them.
 
-    Args:
-        points: (n, m, 2), or complex (n, m). A missing point is NaN. The array is copied.
-        ids: a name for each specimen, kept as text; by default its position.
-        meta: a table with a row for each specimen, in the same order.
-        closed: whether the points run round a closed outline.
-        free_start: whether the start and direction of each outline are arbitrary. Implies `closed`.
-        y_down: whether y points down, as in images.
-        images: for each specimen, the image in which its points are (column, row) positions.
+    An integer index gives one (m, 2) array. A slice, mask or list gives `Shapes`. Each parameter is kept as an
+    attribute of the same name.
 
-    An integer index gives one (m, 2) array. A slice, mask or list gives `Shapes`.
+    Parameters
+    ----------
+    points : array_like of shape (n, m, 2), or complex of shape (n, m)
+        A missing point is NaN. The array is copied.
+    ids : array_like of shape (n,), optional
+        A name for each specimen, kept as text; by default its position.
+    meta : DataFrame or dict, optional
+        A table with a row for each specimen, in the same order.
+    closed : bool
+        Whether the points run round a closed outline.
+    free_start : bool
+        Whether the start and direction of each outline are arbitrary. Implies `closed`.
+    y_down : bool
+        Whether y points down, as in images.
+    images : list of ndarray, optional
+        For each specimen, the image in which its points are (column, row) positions.
 
+    Notes
+    -----
+    Chapter 8 works through a sample, from its file to its results.
+
+    Examples
+    --------
     >>> shapes = Shapes([[(0, 0), (1, 0), (0, 1)], [(0, 0), (2, 0), (0, 1)]], ids=["a", "b"])
     >>> shapes[1:].ids.tolist(), shapes[0].shape
     (['b'], (3, 2))
@@ -55,22 +67,17 @@ class Shapes:
         y_down: bool = False,
         images: Any = None,
     ) -> None:
-        import pandas as pd
-
         if isinstance(points, Shapes):  # what is not given anew is kept
-            ids, meta = points.ids if ids is None else ids, points.meta if meta is None else meta
-            closed, free_start, y_down = (
-                closed or points.closed,
-                free_start or points.free_start,
-                y_down or points.y_down,
-            )
+            ids = points.ids if ids is None else ids
+            meta = points.meta if meta is None else meta
+            closed = closed or points.closed
+            free_start = free_start or points.free_start
+            y_down = y_down or points.y_down
             images = points.images if images is None else images
         names = None if ids is None else np.array([str(i) for i in np.ravel(np.array(ids, object))], object)
-        z = as_complex(points, missing=True, ids=names)
-        if z.ndim > 2:
-            raise ValueError(f"Shapes holds points of shape (n, m, 2); got {(*z.shape, 2)}")
-        self.points = as_points(np.array(z, ndmin=2))
-        self.points[np.isnan(z).reshape(self.points.shape[:2])] = np.nan
+        z = require_sample(as_complex(points, missing=True, ids=names))
+        self.points = as_points(z.copy())
+        self.points[np.isnan(z)] = np.nan
         n = len(self.points)
         self.ids = np.array([str(i) for i in range(n)], object) if names is None else names
         self.meta = (
@@ -111,23 +118,50 @@ class Shapes:
         return part
 
     def replace(self, **changes: Any) -> Shapes:
-        """A copy with some of the constructor's arguments changed."""
+        """A copy with some of the constructor's arguments changed.
+
+        Parameters
+        ----------
+        **changes
+            Any of the parameters of `Shapes`.
+
+        Returns
+        -------
+        Shapes
+        """
+        for name in changes.keys() - vars(self).keys():
+            raise TypeError(f"Shapes.replace() got an unexpected keyword argument {name!r}")
         return Shapes(**(vars(self) | changes))
 
     def join(self, table: Any, on: str = "id") -> Shapes:
-        """A copy whose `meta` also has the columns of `table`, matched to the ids by its column `on`.
+        """A copy whose `meta` also has the columns of a table, matched by id.
 
-        `table` is a DataFrame, or the path of a spreadsheet. No specimen is dropped or moved: one that has no
-        row gets empty cells, and a warning names it. An id with two different rows is an error.
+        No specimen is dropped or moved: one that has no row gets empty cells, and a warning names it. An id with
+        two different rows is an error.
+
+        Parameters
+        ----------
+        table : DataFrame, str or path
+            The table, or the path of a spreadsheet.
+        on : str
+            Its column of ids.
+
+        Returns
+        -------
+        Shapes
         """
         return self.replace(meta=tabular.joined(self.meta, self.ids, table, on))
 
     def to_frame(self) -> pd.DataFrame:
-        """A row for each specimen: `id`, the columns of `meta`, then `x1, y1, x2, y2, …`."""
-        import pandas as pd
+        """The sample as a table.
 
+        Returns
+        -------
+        DataFrame
+            A row for each specimen: `id`, the columns of `meta`, then `x1, y1, x2, y2, …`.
+        """
         n, m, _ = self.shape
-        columns = [f"{axis}{j + 1}" for j in range(m) for axis in "xy"]
+        columns = coordinate_names(m)
         coordinates = pd.DataFrame(self.points.reshape(n, 2 * m), columns=columns, copy=True)
         meta = self.meta.rename(columns={name: f"meta_{name}" for name in ["id", *columns]})
         return pd.concat([pd.DataFrame({"id": self.ids}), meta, coordinates], axis=1)
@@ -141,6 +175,15 @@ class Shapes:
         return scene.preview(repr(self), self.points, self.ids, self.images, self.closed, self.y_down)
 
 
+#: `Shapes`, or anything that converts to a real (…, m, 2) or a complex (…, m) array.
+Points: TypeAlias = Shapes | ArrayLike
+
+
+def coordinate_names(m: int) -> list[str]:
+    """x1, y1, x2, y2, …"""
+    return [f"{axis}{j + 1}" for j in range(m) for axis in "xy"]
+
+
 def specimen(source: Any, position: Any) -> str:
     """How a message names a specimen of `source`, which may be `Shapes`, their ids, or None."""
     ids = source.ids if isinstance(source, Shapes) else source
@@ -149,7 +192,7 @@ def specimen(source: Any, position: Any) -> str:
     return f"specimen {position}"
 
 
-def _to_array(points: Points, ids: np.ndarray | None) -> np.ndarray:
+def _to_array(points: Any, ids: np.ndarray | None) -> np.ndarray:
     if isinstance(points, np.ma.MaskedArray):
         points = np.where(np.ma.getmaskarray(points), np.nan, points.data)
     try:
@@ -168,19 +211,11 @@ def _to_array(points: Points, ids: np.ndarray | None) -> np.ndarray:
 
 
 def as_complex(
-    points: Points,
-    *,
-    m: int | None = None,
-    missing: bool = False,
-    values: bool = True,
-    ids: np.ndarray | None = None,
+    points: Points, *, m: int | None = None, missing: bool = False, ids: np.ndarray | None = None
 ) -> np.ndarray:
-    """Checked points as a C-ordered complex (…, m) array, which may share memory with the input.
+    """The input check. It gives a complex (…, m) array, which may share memory with the input.
 
-    Args:
-        m: the number of points required.
-        missing: whether to accept NaN.
-        values: False leaves the test for NaN and infinity to a caller that reads every value anyway.
+    `m` is the number of points required, and `missing` says whether to accept NaN.
     """
     ids = points.ids if isinstance(points, Shapes) else ids
     array = _to_array(points, ids)
@@ -195,33 +230,41 @@ def as_complex(
             "these look 3-D, and only 2-D shapes are handled" if array.shape[-1:] == (3,) else "no x, y axis"
         )
         raise ValueError(f"points must have shape (m, 2) or (n, m, 2); got {array.shape}: {cause}")
-    if m is not None and z.shape[-1] != m:
-        raise ValueError(f"{specimen(ids, 0)} has {z.shape[-1]} points, where {m} are expected")
+    if m is not None:
+        require_count(z, m, ids)
     if z.shape[-1] < 3:
         raise ValueError(f"a shape needs at least 3 points; {specimen(ids, 0)} has {z.shape[-1]}")
-    if values and not np.isfinite(z.view(float)).all():
+    if not np.isfinite(z.view(float)).all():
         rows = z.reshape(-1, z.shape[-1])
-        for i in np.flatnonzero((np.isinf(rows) if missing else ~np.isfinite(rows)).any(axis=1)):
-            require_values(rows[i], specimen(ids, i))
+        for i, j in np.argwhere(np.isinf(rows)):
+            raise ValueError(f"{specimen(ids, i)} has an infinite coordinate at point {j}")
+        for i, j in np.argwhere(np.isnan(rows) & (not missing)):
+            raise ValueError(f"{specimen(ids, i)} is missing point {j} (NaN); fill it with shapelab.impute")
     return z
 
 
-def require_values(z: np.ndarray, name: str) -> None:
-    """Refuse one shape if a point is infinite or missing."""
-    if np.isinf(z).any():
-        raise ValueError(f"{name} has an infinite coordinate at point {np.isinf(z).argmax()}")
-    if np.isnan(z).any():
-        raise ValueError(
-            f"{name} is missing point {np.isnan(z).argmax()} (NaN); fill it with shapelab.impute"
-        )
+def require_count(z: np.ndarray, m: int, source: Any) -> None:
+    """Refuse shapes that do not have m points."""
+    if z.shape[-1] != m:
+        raise ValueError(f"{specimen(source, 0)} has {z.shape[-1]} points, where {m} are expected")
 
 
-def as_sample(points: Points, **checks: Any) -> np.ndarray:
-    """Like `as_complex`, but always (n, m): one shape is a sample of one."""
-    z = as_complex(points, **checks)
+def require_sample(z: np.ndarray) -> np.ndarray:
+    """Complex shapes as (n, m): one shape is a sample of one."""
     if z.ndim > 2:
         raise ValueError(f"a sample has shape (n, m, 2); got {(*z.shape, 2)}")
     return np.atleast_2d(z)
+
+
+def batch_axes(points: Points) -> tuple[int, ...]:
+    """The axes before those of a shape, in input that has passed the check: () for one shape, (n,) for a sample."""
+    array = np.asarray(points)
+    return array.shape[:-1] if array.dtype.kind == "c" else array.shape[:-2]
+
+
+def as_sample(points: Points, **checks: Any) -> np.ndarray:
+    """Like `as_complex`, but always (n, m)."""
+    return require_sample(as_complex(points, **checks))
 
 
 def as_single(points: Points, name: str, **checks: Any) -> np.ndarray:
@@ -242,6 +285,6 @@ def like(source: Points, z: np.ndarray, **changes: Any) -> Any:
     return source.replace(points=z, **changes) if isinstance(source, Shapes) else as_points(z)
 
 
-def has_free_start(*samples: Points) -> bool:
+def has_free_start(*samples: Points | None) -> bool:
     """Whether any of the samples says that its start points are arbitrary."""
     return any(isinstance(sample, Shapes) and sample.free_start for sample in samples)

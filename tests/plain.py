@@ -47,18 +47,20 @@ def retraced(points, rng):
 
 
 def free_start_distances(a, b, fine=256):
-    """The least full distance over `fine` starts between each two samples."""
+    """The least full distance over both directions, and `fine` starts between each two samples."""
 
-    def spectra(points):
+    def anticlockwise(points):
         z = preshape(points)
         area = (z.conj() * np.roll(z, -1, axis=1)).imag.sum(axis=1, keepdims=True)
-        return np.fft.fft(np.where(area < 0, z[:, ::-1], z), norm="ortho")
+        return np.where(area < 0, z[:, ::-1], z)
 
-    u, v, m = spectra(a), spectra(b), np.shape(a)[1]
+    u, v, m = anticlockwise(a), np.fft.fft(anticlockwise(b), norm="ortho"), np.shape(a)[1]
     waves = np.exp(2j * np.pi * np.outer(np.fft.fftfreq(m, 1 / m), np.arange(m * fine) / (m * fine)))
-    return np.sqrt(
-        np.maximum(1 - np.array([np.abs((one.conj() * v) @ waves).max(axis=1) for one in u]) ** 2, 0)
-    )
+    fits = [
+        [np.abs((one.conj() * v) @ waves).max(axis=1) for one in np.fft.fft(way, norm="ortho")]
+        for way in (u, u[:, ::-1])
+    ]
+    return np.sqrt(np.maximum(1 - np.max(fits, axis=0) ** 2, 0))
 
 
 def spline_of_mean(mean, shape):

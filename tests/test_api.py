@@ -11,7 +11,10 @@ import shapelab as sl
 
 PAGE = (Path(__file__).parents[1] / "docs" / "api.rst").read_text("utf-8")
 DIRECTIVE = re.compile(r"^\.\. (?:auto\w+|data):: ([\w.]+).*\n(   :members:.*)?", re.MULTILINE)
-OPEN_ENDED = {"shapelab.Shapes.replace"}  # it takes whatever the constructor does
+OPEN_ENDED = {
+    "shapelab.Shapes.replace",
+    "shapelab.plot.outline",
+}  # the constructor's keywords, and matplotlib's
 
 
 def members(owner, option):
@@ -83,10 +86,15 @@ def test_the_docstring_is_numpydoc(name):
     assert is_method or ">>>" in found.get("Examples", "")  # a class's example serves for its methods
 
 
-@pytest.mark.parametrize(
-    "name", ["read_landmarks", "read_outlines", "plot.outline", "widgets.TriangleExplorer"]
-)
+@pytest.mark.parametrize("name", ["read_landmarks", "read_outlines", "widgets.TriangleExplorer"])
 def test_a_mistyped_keyword_names_the_call(name):
     call = find(f"shapelab.{name}")
     with pytest.raises(TypeError, match=f"{call.__name__}.*'colums'"):
         call(colums=2)
+
+
+def test_so_does_one_among_open_ended_keywords(mice):
+    with pytest.raises(TypeError, match="outline.*'colums'"):
+        sl.plot.outline(mice[0], colums=2)
+    with pytest.raises(TypeError, match="Shapes.replace.*'colums'"):
+        mice.replace(colums=2)

@@ -70,3 +70,15 @@ def test_a_clearly_turned_outline_is_matched_all_the_same(rng):
         sl.distance(sl.correspond(plain.posed(plain.retraced(truth, rng), rng), to=truth[0]), truth).max()
         < 0.05
     )
+
+
+def test_a_figure_of_eight_is_matched_in_either_direction():
+    t = 2 * np.pi * np.arange(61) / 61
+    eight = np.sin(t) + 0.5j * np.sin(2 * t) + 0.2 * np.cos(3 * t) + 0.1j * np.cos(5 * t)
+    a, b = eight + 0.02j * np.cos(t), eight - 0.02j * np.cos(t)  # the other lobe is the larger
+    assert sl.outline.signed_area(a) * sl.outline.signed_area(b) < 0
+    for other in b, np.roll(b[::-1], 9):
+        assert sl.distance(a, other, free_start=True) <= sl.distance(a, b)
+        hits = sl.ShapeIndex(free_start=True).fit([other]).query(a, 1)
+        assert sl.distance(hits.matched([other]), a) == pytest.approx(hits.distances)
+        assert sl.distance(sl.correspond(other, to=a), a) <= sl.distance(a, b)

@@ -17,6 +17,7 @@ def all_bases(levels, node=(0, 0)):
 
 def test_the_number_of_bases_is_not_a_double_power_of_two():
     assert [len(all_bases(levels)) for levels in range(5)] == [1, 2, 5, 26, 677]
+    assert packets.count_bases(4) == 677
 
 
 @pytest.mark.parametrize("length", [64, 2048])

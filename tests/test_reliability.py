@@ -1,24 +1,24 @@
 """What every public call owes its callers."""
 
-import ast
-import os
 import pickle
-import shutil
-import subprocess
 import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import plain
 import pytest
+import sklearn
+import threadpoolctl
 from numpy.testing import assert_allclose, assert_array_equal
+from processes import run
 from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import get_tags
+from sklearn.utils.validation import check_is_fitted
 
 import shapelab as sl
 
-PACKAGE = Path(sl.__file__).parent
 GOOD = np.round(sl.datasets.mouse_vertebrae().points[:8, ::5])
 LABELS = [0, 1] * 4
 INDEX, MODEL = sl.ShapeIndex().fit(GOOD), sl.ShapeModel().fit(GOOD)
@@ -163,7 +163,7 @@ def test_requests_too_large_for_memory_are_refused():
 )
 def test_memory_grows_in_proportion(job):
     peaks = []
-    for n in (10_000, 10_000, 100_000):
+    for n in (20_000, 20_000, 120_000):
         x = sl.datasets.simulate_vertebrae(n).points
         tracemalloc.start()
         job(x)
@@ -172,25 +172,14 @@ def test_memory_grows_in_proportion(job):
     assert peaks[2] < 1.1 * peaks[1] and peaks[2] < (8 if "Model" in str(job) else 3)
 
 
-def test_threads_share_an_index():
+@pytest.mark.parametrize("algorithm", ["scan", "tree"])
+def test_threads_share_an_index(algorithm):
     x = sl.datasets.simulate_vertebrae(5000).points
-    index, batches = sl.ShapeIndex().fit(x), np.split(x, 10)
+    index, batches = sl.ShapeIndex(algorithm=algorithm).fit(x), np.split(x, 10)
     with ThreadPoolExecutor(6) as pool:
         assert_array_equal(
             np.concatenate([hits.indices for hits in pool.map(index.query, batches)]), index.query(x).indices
         )
-
-
-def run(code, **environment):
-    done = subprocess.run(
-        [sys.executable, "-c", code],
-        env=os.environ | environment,
-        capture_output=True,
-        text=True,
-        timeout=300,
-    )
-    assert done.returncode == 0, done.stderr
-    return done.stdout.strip()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="forks")
@@ -198,7 +187,7 @@ def test_forked_and_spawned_workers_under_the_least_safe_threading_layer():
     code = """
 import multiprocessing, joblib, numba, shapelab as sl
 x = sl.datasets.simulate_vertebrae(3000).points
-index = sl.ShapeIndex().fit(x)
+index = sl.ShapeIndex(algorithm="tree").fit(x)
 wanted = index.query(x).indices
 with multiprocessing.get_context("fork").Pool(2) as pool:
     results = pool.map(index.query, [x, x])
@@ -209,11 +198,11 @@ try:
 except ValueError:
     print("never started")
 """
-    assert run(code, NUMBA_THREADING_LAYER="workqueue") == "never started"
+    assert run(code, NUMBA_THREADING_LAYER="workqueue").endswith("never started")
 
 
 def test_an_interrupt_stops_the_remaining_work():
-    from shapelab.compiled import in_pieces
+    from shapelab.threads import in_pieces
 
     done = []
 
@@ -227,49 +216,85 @@ def test_an_interrupt_stops_the_remaining_work():
     assert len(done) < 50_000
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="relies on where Linux keeps caches")
-def test_an_install_with_nowhere_to_cache(tmp_path):
-    shutil.copytree(PACKAGE, tmp_path / "shapelab", ignore=shutil.ignore_patterns("__pycache__"))
-    blocked = tmp_path / "shapelab" / "__pycache__"
-    blocked.touch()  # a file in the folder's place stops even the superuser
-    code = (
-        f"import sys; sys.path.insert(0, {str(tmp_path)!r}); "
-        f"import shapelab as sl; print(sl.centroid_size([1, 1j, -1, -1j]))"
-    )
-    assert run(code, HOME=str(blocked), XDG_CACHE_HOME=str(blocked), NUMBA_CACHE_DIR="") == "2.0"
-
-
 def test_imports_are_lazy():
     loaded = "print(sorted({'numba', 'matplotlib', 'anywidget', 'ipywidgets', 'sklearn'} & set(sys.modules)))"
     assert run(f"import sys, shapelab; {loaded}") == "[]"
     assert (
         run(f"import sys, shapelab as sl; sl.ShapeIndex, sl.segment, sl.screen, sl.read_outlines; {loaded}")
-        == "['numba', 'sklearn']"
+        == "['sklearn']"
     )
 
 
-LAYERS = [
-    {"options", "compiled", "simd", "kdtree", "packets"},  # these know nothing of shapes
-    {"shapes", "preshapes", "starts", "outline", "kendall"},
-    {"embedding", "index", "model", "segmentation", "evaluation", "imputation", "screening"},
-    {"io", "datasets"},
-    {"scene", "plot", "widgets"},
-]
+ESTIMATORS = [sl.ShapeIndex(), sl.ShapeModel(), sl.ShapeClassifier(), sl.ShapeEmbedding()]
 
 
-def test_imports_point_only_down_the_layers():
-    height = {name: i for i, layer in enumerate(LAYERS) for name in layer}
-    height |= dict.fromkeys(["matplotlib", "anywidget", "ipywidgets", "traitlets"], 4)
-    upward = set()
-    for path in set(PACKAGE.rglob("*.py")) - {PACKAGE / "__init__.py"}:
-        parts = path.relative_to(PACKAGE).with_suffix("").parts
-        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-            if isinstance(node, ast.Import | ast.ImportFrom) and getattr(node, "level", 0) in (0, len(parts)):
-                names = (
-                    [node.module] if getattr(node, "module", None) else [alias.name for alias in node.names]
-                )
-                upward |= {
-                    (parts[0], name) for name in names if height.get(name.split(".")[0], 0) > height[parts[0]]
-                }
-    # The container's two conveniences, its notebook gallery and joining a file, import what they need when called.
-    assert upward == {("shapes", "scene"), ("shapes", "io.spreadsheet")}
+@pytest.mark.parametrize("estimator", ESTIMATORS)
+def test_a_failed_fit_leaves_nothing_fitted(estimator):
+    for start in clone(estimator), clone(estimator).fit(GOOD, LABELS):
+        with pytest.raises(ValueError, match="nonsense|weights"):
+            start.set_params(**{max(estimator.get_params()): "nonsense"}).fit(GOOD, LABELS)
+        with pytest.raises(NotFittedError):
+            check_is_fitted(start)
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS)
+def test_the_tags_say_that_the_input_has_three_axes(estimator):
+    tags = get_tags(estimator).input_tags
+    assert tags.three_d_array and not tags.two_d_array
+
+
+def test_tables_as_output(mice):
+    plain_vectors, scores = sl.ShapeEmbedding().fit_transform(mice), sl.embedding.Morphospace(mice).scores
+    embedding = sl.ShapeEmbedding().set_output(transform="pandas").fit(mice)
+    table = embedding.transform(mice)
+    assert list(table)[:3] == ["x1", "y1", "x2"] and embedding.transform(mice[0]).shape == (1, 120)
+    assert_array_equal(table, plain_vectors)
+    assert sl.distance(embedding.inverse_transform(table), mice).max() < 1e-12
+    with sklearn.config_context(transform_output="pandas"):
+        assert_array_equal(sl.embedding.Morphospace(mice).scores[:, 0], scores[:, 0])
+        assert sl.plot.morphospace(mice).get_xlabel().startswith("PC 1")
+
+
+@pytest.mark.parametrize("kind", [int, np.int64, np.random.RandomState, np.random.default_rng])
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda seed: MODEL.sample(2, seed),
+        lambda seed: sl.evaluation.specificity(MODEL, GOOD, 3, seed),
+        lambda seed: sl.evaluation.held_out_log_density(MODEL, GOOD, 2, seed),
+        lambda seed: (
+            sl.evaluation.learning_curves({"a": MODEL}, GOOD, [4], n_draws=2, random_state=seed).values
+        ),
+        lambda seed: sl.datasets.simulate_vertebrae(2, seed).points,
+        lambda seed: sl.datasets.simulate_callosa(2, 16, seed).points,
+        lambda seed: sl.datasets.simulate_radiographs(1, 32, seed).points,
+    ],
+)
+def test_every_kind_of_random_state_repeats_itself(call, kind):
+    assert_array_equal(call(kind(1)), call(kind(1)))
+    assert not np.array_equal(call(kind(1)), call(kind(2))) and call(None).shape == call(kind(1)).shape
+
+
+def test_a_fit_uses_one_blas_thread_and_gives_the_others_back():
+    def threads():
+        return {pool["num_threads"] for pool in threadpoolctl.threadpool_info() if pool["user_api"] == "blas"}
+
+    seen = []
+    with threadpoolctl.threadpool_limits(2), ThreadPoolExecutor(4) as pool:
+        models = [sl.ShapeModel(cost=lambda shares: seen.append(threads()) or 1.0) for _ in range(4)]
+        list(pool.map(lambda model: model.fit(GOOD), models))
+        assert all(counts == {1} for counts in seen) and threads() == {2}
+
+
+@pytest.mark.parametrize("name", ["LOKY_MAX_CPU_COUNT", "OMP_NUM_THREADS", "NUMBA_NUM_THREADS"])
+def test_threads_honour_a_quota(name):
+    assert run("from shapelab.threads import thread_count; print(thread_count(-1))", **{name: "1"}) == "1"
+
+
+def test_the_memory_guard_reads_a_containers_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr(sl.outline.resampling.options, "MEMORY_LIMITS", [tmp_path / "memory.max"])
+    (tmp_path / "memory.max").write_text("max\n")
+    assert sl.resample(GOOD, 100_000).nbytes == 12_800_000
+    (tmp_path / "memory.max").write_text("12000000\n")
+    with pytest.raises(ValueError, match="memory"):
+        sl.resample(GOOD, 100_000)

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from .. import options
-from ..preshapes import preshapes, turned_onto
-from ..shapes import Points, Shapes
+from ..kendall.preshapes import preshape, turned_onto
+from ..shapes import Points, Shapes, as_complex
 from .real import callosum
 
 # Each kind of variation is a standard deviation and a width.
@@ -37,7 +37,7 @@ class CallosumTruth:
 
     def __init__(self, n_points: int) -> None:
         options.require_memory(2 * 8 * (2 * n_points) ** 2, "the true density")  # _tangent and _root
-        self.mean = mean = preshapes(callosum(n_points))
+        self.mean = mean = preshape(callosum(n_points))
         length = np.ptp(mean.real)
         place = np.arange(n_points) / n_points
         apart = np.abs(mean[:, None] - mean) / length
@@ -84,7 +84,7 @@ class CallosumTruth:
         array of shape (n,)
             The log-density of each.
         """
-        v = turned_onto(preshapes(points, m=len(self.mean)), self.mean).view(float) @ self._tangent
+        v = turned_onto(preshape(as_complex(points, m=len(self.mean))), self.mean).view(float) @ self._tangent
         white = solve_triangular(self._root, v.T, lower=True).T
         return -np.vecdot(white, white) / 2 - np.log(np.sqrt(2 * np.pi) * self._root.diagonal()).sum()
 

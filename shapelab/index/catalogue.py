@@ -1,169 +1,135 @@
-"""Complex rows under one kind of metric, and the two exact ways to search them."""
+"""The fitted shapes of an index, and which metric and queries each kind of search needs."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from .. import kdtree, starts
-from ..compiled import in_pieces, threads
-from ..kendall import chord_table, leading_shape
-from ..preshapes import embed
-from .search import EUCLIDEAN, FREE_START, PROCRUSTES, sift, sort_heaps, walk
-
-TILE = 2**21  # bytes
-UNUSED = (np.empty((0, 0), complex), np.empty((0, 0), complex))
-
-
-class Found(NamedTuple):
-    """The heaps of a batch of queries, and its counts of box tests, leaves and exact distances."""
-
-    values: np.ndarray
-    tags: np.ndarray
-    counts: np.ndarray
-
-    @classmethod
-    def nothing(cls, n: int, k: int) -> "Found":
-        """Empty heaps."""
-        return cls(np.full((n, k), np.inf), np.zeros((n, k), np.int64), np.zeros((n, 3), np.int64))
-
-
-def some_of(rows: np.ndarray) -> np.ndarray:
-    """Enough rows, drawn from the whole sample, to choose a mean and axes from."""
-    most = max(2**18 // rows.shape[1], 512)
-    return rows if len(rows) <= most else rows[np.random.default_rng(0).integers(len(rows), size=most)]
-
-
-def scan_cost(rows: np.ndarray, queries: int) -> float:
-    """Rough nanoseconds of one core for each query of a batch that is answered by `scan`."""
-    n, m = rows.shape
-    return n * (1 + 0.07 * m) + (1e5 + 0.6 * n * m) / queries
-
-
-def scan(
-    kind: int,
-    rows: np.ndarray,
-    queries: np.ndarray,
-    k: int,
-    n_jobs: int | None,
-    prepare: Callable[[slice], np.ndarray] | None = None,
-) -> Found:
-    """Compare queries (variants, n, m) with every row, by matrix products. `prepare` makes rows on the way."""
-    (variants, n, m), found = queries.shape, Found.nothing(queries.shape[1], k)
-    # Single precision only sifts. It is twice as fast, once enough queries share the conversion.
-    dtype: Any = np.complex64 if n >= 16 and kind == PROCRUSTES else np.complex128
-    slack = float((2 * m + 8) * np.finfo(dtype).eps)
-    height, left = min(n, 512), queries.conj().astype(dtype)
-    width = max(min(2**20 // height, 2**24 // m if prepare is None and n < 16 else 2**19 // m), 1)
-    for start in range(0, len(rows), width):
-        block = rows[start : start + width] if prepare is None else prepare(slice(start, start + width))
-        right = block.astype(dtype, copy=False).T
-        norms = np.vecdot(block.view(float), block.view(float)) if kind == EUCLIDEAN else np.empty(0)
-        for q in range(0, n, height):
-            s = slice(q, q + height)
-            products, batch = left[:, s] @ right, np.ascontiguousarray(queries[:, s])
-            sift(kind, products, slack, block, norms, start, batch, found.values[s], found.tags[s], UNUSED)
-    sort_heaps(found.values, found.tags)
-    found.counts[:, 2] = variants * len(rows)
-    return found
-
-
-def rank(
-    queries: np.ndarray, rows: np.ndarray, k: int, n_jobs: int | None, weights: np.ndarray | None = None
-) -> Found:
-    """The k least of whole tables of Procrustes distances from queries (variants, n, m), a block at a time.
-
-    With `weights`, the rows are outlines, and each is first matched to each query.
-    """
-    (variants, n, m), size = queries.shape, len(rows)
-    found, height = Found.nothing(n, k), max(2**21 // size, 1)
-    for start in range(0, n, height):
-        asked, block = queries[:, start : start + height], Found(*(a[start : start + height] for a in found))
-        squared = chord_table(asked.reshape(-1, m), rows, weights is not None, weights).reshape(
-            variants, -1, size
-        )
-
-        def choose(s: slice, squared: np.ndarray = squared, block: Found = block) -> None:
-            least = squared[0, s] if len(squared) == 1 else np.minimum(*squared[:, s])
-            at = np.argpartition(least, k - 1)[:, :k]
-            values = np.take_along_axis(least, at, axis=1)
-            at = np.take_along_axis(at, np.argsort(values), axis=1)
-            block.values[s], block.tags[s], block.counts[s, 2] = np.sort(values), 2 * at, len(squared) * size
-            if len(squared) == 2:
-                block.tags[s] += np.take_along_axis(squared[1, s] < squared[0, s], at, axis=1)
-
-        in_pieces(choose, len(block.tags), 2**16 // size, n_jobs)
-    return found
+from .. import options
+from ..embedding import embed, weigh
+from ..kendall.fourier import spectrum
+from ..kendall.majority import mirrored
+from ..kendall.mean import procrustes_mean
+from ..kendall.preshapes import centre, preshape
+from ..kendall.starts import common_reference, match_starts, matched_preshapes
+from ..shapes import Points, Shapes, require_sample
+from ..threads import PIECE, in_pieces
+from .metrics import Euclidean, FreeStart, Metric, Procrustes, VectorMetric
+from .reweighted import ReweightedEuclidean, ReweightedProcrustes, Sieve
+from .search import Form, Found
 
 
 class Catalogue:
-    """Rows, with a tree of vectors whose distances never exceed the exact ones."""
+    """A sample, searched by a Procrustes distance or by the `embedding`. What is derived from it is kept."""
 
-    def __init__(self, kind: int, rows: np.ndarray, leaf_size: int, pca: bool, n_jobs: int | None) -> None:
-        self.kind, self.rows = kind, rows
-        sample = some_of(rows)
-        self.mean = leading_shape(sample, unique=False) if kind == PROCRUSTES else rows[0]
-        self.frame = kdtree.frame(self._vectors(sample), pca and len(rows) > leaf_size)
-        codes = kdtree.empty_codes(self.frame, len(rows))
+    def __init__(self, points: Points, embedding: bool, weights: Any, free_start: bool) -> None:
+        self.preshapes = require_sample(preshape(points))
+        self.ids = points.ids.copy() if isinstance(points, Shapes) else None
+        self.embedding, self.free_start = embedding, free_start
+        self.weights = options.point_weights(weights, self.preshapes.shape[1], matrix=embedding)
+        if self.weights is not None and not embedding and not free_start:
+            self._fixed = Procrustes(preshape(points, self.weights))
+        self._last_matched: dict[bytes, Sieve] = {}
 
-        def encode(s: slice) -> None:
-            kdtree.encode(self.frame, self._vectors(rows[s]), codes[s])
+    def unit(self, weights: np.ndarray | None) -> float:
+        """The greatest of the weights in force. A search divides by it, so that a tie means the same for all."""
+        weights = self.weights if weights is None else weights
+        return 1.0 if weights is None else float(np.abs(weights).max())
 
-        in_pieces(encode, len(rows), 2**15 // rows.shape[1], n_jobs)
-        self.tree = kdtree.build(self.frame, codes, leaf_size, n_jobs)
-        self.root, self.tiles = kdtree.subtrees(self.tree, np.inf), kdtree.subtrees(self.tree, TILE)
+    @cached_property
+    def _reference(self) -> np.ndarray:
+        """The outline whose numbering the weights and the embedding follow."""
+        return common_reference(self.preshapes) if self.free_start else procrustes_mean(self.preshapes, False)
 
-    def _vectors(self, rows: np.ndarray) -> np.ndarray:
-        if self.kind == FREE_START:
-            return np.abs(rows)
-        return (embed(rows, self.mean) if self.kind == PROCRUSTES else rows).view(float)
+    @cached_property
+    def _numbered(self) -> np.ndarray:
+        """The pre-shapes, in correspondence."""
+        return matched_preshapes(self.preshapes, self._reference, True) if self.free_start else self.preshapes
 
-    def walk(self, queries: np.ndarray, found: Found, s: slice, budget: float) -> bool:
-        """Answer queries (variants, n, m) into `found[s]`, unless they cost more than `budget` each.
+    @cached_property
+    def _mu(self) -> np.ndarray:
+        return procrustes_mean(self._numbered)
 
-        Without a budget the search is the textbook one, from the root, whose counts do not depend on the batch.
-        """
-        (variants, n, m), frame = queries.shape, self.frame
-        codes = kdtree.empty_codes(frame, variants, n)
-        kdtree.encode(frame, self._vectors(queries.reshape(-1, m)), codes.reshape(variants * n, -1))
-        cyclic = (starts.step_table(m), starts.workspace(m)) if self.kind == FREE_START else UNUSED
-        cold = budget < np.inf and len(self.tiles) > 2
-        tiles = self.tiles if cold and n >= 32 else self.root
-        job: tuple = (
-            self.kind,
-            self.rows,
-            frame.scale,
-            frame.margin,
-            np.empty((10 if cold else 1, 2), np.int64),
-            queries,
-            codes,
-        )
-        job += (found.values[s], found.tags[s], found.counts[s], np.empty((64, 3), np.int64), cyclic)
-        return walk(tuple(self.tree), job, tiles, np.empty(n, np.int64), budget)
+    def _rows(self, Z: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+        """What is compared, for pre-shapes whose points correspond."""
+        if self.embedding:
+            return weigh(embed(Z, self._mu), None if weights is None else weights / self.unit(weights))
+        return Z if weights is None else preshape(Z, weights)
 
-    def search(
-        self, queries: Callable[[slice], np.ndarray], n: int, k: int, insist: bool, n_jobs: int | None
-    ) -> Found:
-        """Answer n queries through the tree, leaving them to a scan if the tree proves slower."""
-        found, left = Found.nothing(n, k), list[int]()
-        budget = np.inf if insist or self.kind == FREE_START else scan_cost(self.rows, n)
+    @cached_property
+    def _fixed(self) -> VectorMetric:
+        return (Euclidean if self.embedding else Procrustes)(self._rows(self._numbered, self.weights))
 
-        def work(s: slice) -> None:
-            if left or not self.walk(queries(s), found, s, budget):
-                left.extend(range(s.start, s.stop))
-            else:
-                sort_heaps(found.values[s], found.tags[s])
+    @cached_property
+    def _free(self) -> VectorMetric:
+        return FreeStart(spectrum(self.preshapes)[0])
 
-        # Pieces are short enough for Ctrl-C to be heard even if nothing can be pruned.
-        most = max(
-            min(1024, 2 ** (26 if self.kind == FREE_START else 28 if insist else 35) // self.rows.size), 1
-        )
-        cores = threads(n_jobs)
-        pieces = -(-n // (most * cores)) * cores
-        in_pieces(work, n, max(-(-n // pieces), min(most, 2**22 // self.rows.size, 32)), n_jobs)
-        if left:
-            for whole, part in zip(
-                found, scan(self.kind, self.rows, queries(slice(0, n))[:, np.array(left)], k, n_jobs)
-            ):
-                whole[left] = part
-        return found
+    @cached_property
+    def _sieve(self) -> Sieve:
+        return Sieve(self._rows(self._numbered, None), self.ids)
+
+    def metric(self, free_start: bool) -> VectorMetric:
+        """The metric for the weights given at fit. Shapes with fixed starts can meet free queries later."""
+        return self._free if free_start and self.weights is None and not self.embedding else self._fixed
+
+    def _reweighted(self, weights: np.ndarray) -> Metric:
+        if weights.ndim == 2:
+            return Euclidean(self._rows(self._numbered, weights))
+        kind = ReweightedEuclidean if self.embedding else ReweightedProcrustes
+        return kind(self._sieve, weights / weights.max())
+
+    def _queries(self, points: Points, free_start: bool, reflect: bool, weights: Any) -> list[np.ndarray]:
+        """The queries (n, m) in the form of the stored rows, and then perhaps their mirror images."""
+        plain = free_start or self.embedding  # these apply their weights later
+        Q = preshape(points, None if plain else weights).reshape(-1, self.preshapes.shape[1])
+        ways = [Q, mirrored(Q, free_start)] if reflect else [Q]
+        if not plain:
+            return ways
+        if weights is None and not self.embedding:
+            return [spectrum(Z)[0] for Z in ways]
+        if free_start:
+            ways = [matched_preshapes(Z, self._reference, free_start) for Z in ways]
+        return [self._rows(Z, weights) for Z in ways]
+
+    def searches(
+        self, points: Points, free_start: bool, reflect: bool, weights: np.ndarray | None
+    ) -> Iterator[list[Form]]:
+        """The forms of some queries: of all at once or, where each needs a sample of its own, of one at a time."""
+        if weights is not None and free_start and not self.embedding:
+            centre(points, weights)  # names a query that has no shape under them
+            for Q in preshape(points).reshape(-1, len(weights)):
+                yield self._matched_to([Q, Q.conj()] if reflect else [Q], weights)
+        else:
+            metric = self.metric(free_start) if weights is None else self._reweighted(weights)
+            in_force = self.weights if weights is None else weights
+            yield [Form(metric, Q) for Q in self._queries(points, free_start, reflect, in_force)]
+
+    def _matched_to(self, ways: list[np.ndarray], weights: np.ndarray) -> list[Form]:
+        """A query and perhaps its mirror image, each with the whole sample in its own numbering."""
+        forms, sieves = [], {}
+        for Q in ways:
+            sieve = self._last_matched.get(Q.tobytes())
+            if sieve is None:
+                sieve = Sieve(match_starts(self.preshapes, Q, upright=False).apply(self.preshapes), self.ids)
+            sieves[Q.tobytes()] = sieve
+            forms.append(
+                Form(ReweightedProcrustes(sieve, weights / weights.max()), preshape(Q[None], weights))
+            )
+        self._last_matched = sieves
+        return forms
+
+    def starts_of(self, found: Found, points: Points) -> tuple[np.ndarray, np.ndarray]:
+        """The shift and the direction that make each hit, once mirrored if need be, correspond to its query."""
+        (n, k), m = found.positions.shape, self.preshapes.shape[1]
+        Q = preshape(points).reshape(n, m)
+        shifts, reverse = np.empty(n * k), np.empty(n * k, bool)
+
+        def work(hits: slice) -> None:
+            Z = self.preshapes[found.positions.flat[hits]]
+            Z = np.where(found.reflected.flat[hits][:, None], Z.conj(), Z)
+            queries = Q[np.arange(hits.start, hits.stop) // k]
+            shifts[hits], reverse[hits], _ = match_starts(Z, queries, upright=False)
+
+        in_pieces(work, n * k, PIECE // m)
+        return shifts, reverse

@@ -1,44 +1,85 @@
-"""`ShapeIndex`: turns shapes and options into rows for a catalogue, and its answers into hits."""
+"""`ShapeIndex`: turns shapes and options into a metric and its queries, and what is found into hits."""
 
-from functools import partial
-from typing import Any, Self
+import logging
+import math
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from numpy.typing import ArrayLike
 from sklearn.exceptions import NotFittedError
 
-from .. import options, starts
-from ..compiled import threads
-from ..kdtree import BLOCK
-from ..kendall import METRICS, from_squared_chord, leading_shape, mirrored
-from ..outline import common_reference, match_starts, matched_preshapes
-from ..preshapes import embed, split_size
-from ..shapes import Points, Shapes, as_complex, as_sample, has_free_start
-from .catalogue import Catalogue, Found, rank, scan, scan_cost, some_of
+from .. import options
+from ..estimator import ShapeEstimator, atomic_fit
+from ..kendall.distances import METRICS
+from ..shapes import Points, Shapes, as_complex, has_free_start
+from ..threads import thread_count
+from .catalogue import Catalogue
 from .hits import Hits
-from .search import EUCLIDEAN, FREE_START, PROCRUSTES
+from .kdtree import count_leaves
+from .metrics import Metric, VectorMetric
+from .scan import Scan
+from .search import Found, search
+from .tree import Tree, usual_leaf_size
+
+LARGE = (
+    20_000  # with fewer shapes, a scan answers a query within a millisecond, and no tree repays its compiling
+)
 
 
-class ShapeIndex(BaseEstimator):
-    """Finds the nearest shapes, exactly.
+class _Settings(NamedTuple):
+    """The options as `fit` checked them. Changing an option has no effect until the next fit."""
 
-    Args:
-        metric: "full", "partial" or "riemannian", as in `distance`; or "embedding", the Euclidean distance
-            of `ShapeEmbedding`.
-        weights: one for each point, for a search by part of the shape. "embedding" also takes an m × m matrix.
-        reflect: whether a mirror image counts as the same shape.
-        free_start: whether to minimise over the start and direction of closed outlines; by default as the
-            `Shapes` say. With `weights` or "embedding", outlines are instead matched to their mean, which is
-            numbered like the first of them.
-        leaf_size: shapes in a leaf of the tree.
-        pca: whether the tree cuts along principal axes, or along the coordinates themselves.
-        algorithm: "tree", "scan", or "auto", which scans where the tree cannot prune.
-        n_jobs: threads; by default all cores.
+    metric: str
+    reflect: bool
+    free_start: bool | None
+    leaf_size: int
+    pca: bool
+    algorithm: str
+    n_jobs: int | None
 
-    Attributes:
-        n_nodes_: the number of nodes in the tree.
-        n_leaves_: how many of them are leaves.
 
+class ShapeIndex(ShapeEstimator):
+    """Finds the nearest shapes, exactly. Of two at the same distance, the earlier specimen comes first.
+
+    Parameters
+    ----------
+    metric : {"full", "partial", "riemannian", "embedding"}
+        A Procrustes distance, as in `distance`; or the Euclidean distance of `ShapeEmbedding`.
+    weights : array_like of shape (m,), optional
+        The weight of each point, for a search by part of the shape. "embedding" also takes an (m, m) matrix.
+    reflect : bool
+        Whether a mirror image counts as the same shape.
+    free_start : bool, optional
+        Whether to minimise over the start and direction of closed outlines; by default as the `Shapes` say. With
+        `weights` or "embedding", outlines are instead matched to their mean, which is numbered like the first.
+    leaf_size : int or "auto"
+        The shapes in a leaf of the tree.
+    pca : bool
+        Whether the tree cuts along principal axes, or along the coordinates themselves.
+    algorithm : {"auto", "tree", "scan"}
+        All give the same hits. "auto" uses the tree for 20,000 shapes or more, if numba is there to compile it,
+        and scans for any query that the tree cannot prune.
+    n_jobs : int, optional
+        The threads that a search uses; by default all cores.
+
+    Attributes
+    ----------
+    n_nodes_ : int
+        The number of nodes that a tree of the fitted shapes has.
+    n_leaves_ : int
+        How many of them are leaves.
+
+    Notes
+    -----
+    Chapter 3 explains the distances, and chapter 4 the search.
+
+    References
+    ----------
+    Qian, Tagare, Fulbright, Long and Antani, *Optimal embedding for shape indexing in medical image databases*,
+    Medical Image Analysis 14(3), 2010.
+
+    Examples
+    --------
     >>> from shapelab.datasets import mouse_vertebrae
     >>> mice = mouse_vertebrae()
     >>> ShapeIndex().fit(mice).query(mice[0], k=3).indices.tolist()
@@ -48,7 +89,7 @@ class ShapeIndex(BaseEstimator):
     def __init__(
         self,
         metric: str = "full",
-        weights: Any = None,
+        weights: ArrayLike | None = None,
         reflect: bool = False,
         free_start: bool | None = None,
         leaf_size: int | str = "auto",
@@ -66,122 +107,125 @@ class ShapeIndex(BaseEstimator):
         self.algorithm = algorithm
         self.n_jobs = n_jobs
 
+    @atomic_fit
     def fit(self, points: Points, y: Any = None) -> Self:
-        """Index a sample of shapes."""
-        embedding = options.choice("metric", self.metric, (*METRICS, "embedding")) == "embedding"
-        options.choice("algorithm", self.algorithm, ("auto", "tree", "scan"))
-        options.choice("free_start", self.free_start, (None, False, True))
-        options.flag("reflect", self.reflect)
-        raw = as_sample(points, values=False)
-        usual = BLOCK * (1 + (len(raw) > 50_000) + 2 * (len(raw) > 500_000))
-        leaf_size = usual if str(self.leaf_size) == "auto" else options.count("leaf_size", self.leaf_size)
-        build = partial(
-            Catalogue, leaf_size=leaf_size, pca=options.flag("pca", self.pca), n_jobs=threads(self.n_jobs)
-        )
-        weights = options.point_weights(self.weights, raw.shape[1], matrix=embedding)
-        options.require_memory(raw.nbytes * (1.6 + (embedding or weights is not None)), "this index")
-        z = split_size(raw, points, n_jobs=self.n_jobs)[0]
+        """Index a sample of shapes.
 
+        Parameters
+        ----------
+        points : Shapes or array_like of shape (n, m, 2)
+            The shapes to search among.
+        y : ignored
+            Accepted for scikit-learn's pipelines.
+
+        Returns
+        -------
+        self
+        """
+        options.choice("metric", self.metric, (*METRICS, "embedding"))
+        options.choice("free_start", self.free_start, (None, False, True))
+        thread_count(self.n_jobs)
         self.free_start_ = has_free_start(points) if self.free_start is None else bool(self.free_start)
-        self._embedding, self._weights, self._build, self._preshapes = embedding, weights, build, z
-        self._ids: Any = points.ids.copy() if isinstance(points, Shapes) else None
-        self._meta: Any = points.meta.copy() if isinstance(points, Shapes) else None
-        self._catalogues: dict[bool, Catalogue] = {}
-        if embedding or weights is not None:
-            if self.free_start_:
-                z = matched_preshapes(z, reference := common_reference(z))
-            self._mean = leading_shape(z if embedding else some_of(z), unique=embedding)
-            self._reference = reference if self.free_start_ else self._mean
-        self._numbered = z
-        catalogue = self._catalogue(self.free_start_)
-        self.n_leaves_ = len(catalogue.tree.boxes)
+        self._catalogue = Catalogue(points, self.metric == "embedding", self.weights, self.free_start_)
+        self._meta = points.meta.copy() if isinstance(points, Shapes) else None
+        n = len(self._catalogue.preshapes)
+        self._settings = _Settings(
+            self.metric,
+            options.flag("reflect", self.reflect),
+            self.free_start,
+            usual_leaf_size(n)
+            if str(self.leaf_size) == "auto"
+            else options.count("leaf_size", self.leaf_size),
+            options.flag("pca", self.pca),
+            options.choice("algorithm", self.algorithm, ("auto", "tree", "scan")),
+            self.n_jobs,
+        )
+        self._trees: dict[Metric, Tree | None] = {}
+        self._tree(self._catalogue.metric(self.free_start_))
+        self.n_leaves_ = count_leaves(n, self._settings.leaf_size)
         self.n_nodes_ = 2 * self.n_leaves_ - 1
-        probes, budget = catalogue.rows[None, :: -(-len(z) // 4)].copy(), scan_cost(z, 1)
-        found = Found.nothing(probes.shape[1], min(10, len(z)))
-        self._prunes = self.free_start_ or catalogue.walk(probes, found, slice(None), budget)
         return self
 
-    def _rows(
-        self, z: np.ndarray, weights: np.ndarray | None, names: Any = None, first: int = 0
-    ) -> np.ndarray:
-        """What is compared, for pre-shapes whose points correspond."""
-        if self._embedding:
-            return embed(z, self._mean, weights)
-        return z if weights is None else split_size(z, names, weights, self.n_jobs, first)[0]
+    def _tree(self, metric: VectorMetric) -> Tree | None:
+        """The metric's tree, if it is to have one."""
+        settings = self._settings
+        wanted = settings.algorithm == "tree" or (settings.algorithm == "auto" and len(metric.rows) >= LARGE)
+        if wanted and metric not in self._trees:
+            try:
+                self._trees[metric] = Tree(metric, settings.leaf_size, settings.pca, settings.n_jobs)
+            except MemoryError:
+                raise
+            except Exception as error:  # numba may be missing, or fail in any way under a new version
+                cause = f"the tree needs numba, which failed ({type(error).__name__}: {str(error).splitlines()[0]})"
+                if settings.algorithm == "tree":
+                    raise RuntimeError(f"{cause}; algorithm='auto' gives the same hits without it") from error
+                logging.getLogger("shapelab").warning(
+                    f"shapelab: {cause}. Searches will scan, which is slower."
+                )
+                self._trees[metric] = None
+        return self._trees.get(metric)
 
-    def _catalogue(self, free: bool) -> Catalogue:
-        """The catalogue for free or fixed starts. Fitted shapes with fixed starts can meet free ones later."""
-        cyclic = free and self._weights is None and not self._embedding
-        if cyclic not in self._catalogues:
-            kind = FREE_START if cyclic else EUCLIDEAN if self._embedding else PROCRUSTES
-            z = self._numbered
-            rows = starts.spectra(z)[0] if cyclic else self._rows(z, self._weights, self._ids)
-            self._catalogues[cyclic] = self._build(kind, rows)
-        return self._catalogues[cyclic]
+    def query(
+        self, points: Points, k: int = 10, weights: ArrayLike | None = None, *, reflect: bool | None = None
+    ) -> Hits:
+        """Find the nearest fitted shapes.
 
-    def query(self, points: Points, k: int = 10, weights: Any = None) -> Hits:
-        """The k nearest fitted shapes of one shape, or of each of a sample.
+        Parameters
+        ----------
+        points : Shapes or array_like of shape (..., m, 2)
+            One query, or many.
+        k : int
+            The number of neighbours.
+        weights : array_like of shape (m,), optional
+            These take the place of the weights given at fit, and are served by a scan. With free starts they
+            follow the query's own points, to which each outline is first matched as a whole. That matching is
+            kept, so the same query with other weights is quick.
+        reflect : bool, optional
+            This takes the place of the index's own `reflect`.
 
-        `weights` take the place of those given at fit, and are served by a scan, with no new tree. With free
-        starts they follow the query's own points, to which each outline is first matched as a whole.
+        Returns
+        -------
+        Hits
+            With arrays of shape (..., k).
         """
         if not hasattr(self, "n_nodes_"):
             raise NotFittedError("this ShapeIndex holds no shapes yet: call fit first")
-        (size, m), k = self._preshapes.shape, options.count("k", k)
-        if k > size:
+        catalogue, settings = self._catalogue, self._settings
+        size, m = catalogue.preshapes.shape
+        if options.count("k", k) > size:
             raise ValueError(f"k={k} is more than the {size} shapes in the index")
-        given = as_complex(points, m=m, values=False)
-        raw = given.reshape(-1, m)
-        free = self.free_start_ or (self.free_start is None and has_free_start(points))
-        weights = options.point_weights(weights, m, matrix=self._embedding)
-        options.require_memory(len(raw) * k * (48 + 100 * m * free), f"{len(raw):,} queries with k={k}")
+        batch = as_complex(points, m=m).shape[:-1]
+        options.require_memory(Hits.BYTES * math.prod(batch) * k, f"{k:,} hits for each of these queries")
+        free_start = self.free_start_ or (settings.free_start is None and has_free_start(points))
+        reflect = settings.reflect if reflect is None else options.flag("reflect", reflect)
+        weights = options.point_weights(weights, m, matrix=catalogue.embedding)
 
-        if weights is not None and free and not self._embedding:
-            z = split_size(raw, points)[0]
-            found = rank(
-                np.array([z, z.conj()][: 1 + self.reflect]), self._preshapes, k, self.n_jobs, weights
-            )
+        tree = self._tree(catalogue.metric(free_start)) if weights is None else None
+        parts = []
+        for forms in catalogue.searches(points, free_start, reflect, weights):
+            scan = None if tree and settings.algorithm == "tree" else Scan(size, settings.n_jobs)
+            parts.append(search(forms, k, tree, scan, settings.n_jobs))
+        found = Found(*map(np.concatenate, zip(*parts)))
+
+        shifts, reverse = np.zeros(found.positions.shape), np.zeros(found.positions.shape, bool)
+        if free_start:
+            shifts, reverse = catalogue.starts_of(found, points)
+        if catalogue.embedding:
+            distances = found.distances * catalogue.unit(weights)
         else:
-            found = self._search(raw, points, k, weights, free)
-        indices, reflected = found.tags >> 1, (found.tags & 1).astype(bool)
-        shifts, reverse = np.zeros(indices.shape), np.zeros(indices.shape, bool)
-        if free:
-            z = self._preshapes[indices.ravel()]
-            np.conjugate(z, out=z, where=reflected.reshape(-1, 1))
-            shifts, reverse, _ = match_starts(z, np.repeat(split_size(raw, points)[0], k, axis=0), np.inf)
-        distances = from_squared_chord(found.values, "partial" if self._embedding else self.metric)
-        batch = given.shape[:-1]
-        fields: list[Any] = [
-            column.reshape(*batch, k) for column in (distances, indices, reflected, shifts, reverse)
-        ]
-        fields += [*(column.reshape(batch)[()] for column in found.counts.T), self.n_nodes_, self.n_leaves_]
-        fields += [points.ids if isinstance(points, Shapes) else None, self._ids, self._meta]
-        return Hits(*fields)
-
-    def _search(
-        self, raw: np.ndarray, source: Points, k: int, weights: np.ndarray | None, free: bool
-    ) -> Found:
-        catalogue, used = self._catalogue(free), self._weights if weights is None else weights
-        cyclic, direct = catalogue.kind == FREE_START, not (free or self._embedding)
-
-        def queries(s: slice) -> np.ndarray:
-            z = split_size(raw[s], source, used if direct else None, 1, s.start)[0]
-            variants = [z, mirrored(z, free)] if self.reflect else [z]
-            if cyclic:
-                variants = [starts.spectra(v)[0] for v in variants]
-            elif not direct:
-                variants = [matched_preshapes(v, self._reference) if free else v for v in variants]
-                variants = [self._rows(v, used, source, s.start) for v in variants]
-            return np.stack(variants) if self.reflect else variants[0][None]
-
-        def weighted(s: slice) -> np.ndarray:
-            return self._rows(self._numbered[s], weights, self._ids, s.start)
-
-        everything, beyond_heaps = slice(0, len(raw)), k > max(len(catalogue.rows) // 20, 100)
-        if weights is not None:
-            return scan(catalogue.kind, self._numbered, queries(everything), k, self.n_jobs, weighted)
-        if beyond_heaps and catalogue.kind == PROCRUSTES and self.algorithm != "tree":
-            return rank(queries(everything), catalogue.rows, k, self.n_jobs)
-        if not cyclic and (self.algorithm == "scan" or (self.algorithm == "auto" and not self._prunes)):
-            return scan(catalogue.kind, catalogue.rows, queries(everything), k, self.n_jobs)
-        return catalogue.search(queries, len(raw), k, self.algorithm == "tree", self.n_jobs)
+            distances = METRICS[settings.metric](found.distances)
+        return Hits(
+            distances=distances.reshape(*batch, k),
+            indices=found.positions.reshape(*batch, k),
+            reflected=found.reflected.reshape(*batch, k),
+            shifts=shifts.reshape(*batch, k),
+            reversed=reverse.reshape(*batch, k),
+            node_tests=found.node_tests.reshape(batch)[()],
+            leaves=found.leaves.reshape(batch)[()],
+            refined=found.refined.reshape(batch)[()],
+            total_nodes=self.n_nodes_,
+            total_leaves=self.n_leaves_,
+            _query_ids=points.ids if isinstance(points, Shapes) else None,
+            _ids=catalogue.ids,
+            _meta=self._meta,
+        )

@@ -1,33 +1,54 @@
 """What a search returns."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import ClassVar
 
 import numpy as np
+import pandas as pd
 
-from .. import starts
-from ..shapes import Points, as_points, as_sample
-
-if TYPE_CHECKING:
-    import pandas as pd
+from ..kendall.fourier import renumber
+from ..shapes import Points, as_complex, as_points
 
 
 @dataclass(frozen=True, eq=False)
 class Hits:
-    """The k nearest shapes of each query, nearest first. A single query has no leading axis.
+    """The k nearest shapes of each query, nearest first, as `ShapeIndex.query` returns them.
 
-    Attributes:
-        distances: (queries, k).
-        indices: (queries, k) positions in the fitted sample.
-        reflected: (queries, k) whether it was the mirror image that matched.
-        shifts: (queries, k) the point of the hit, whole or not, that matches the query's first.
-        reversed: (queries, k) whether the hit's points, once mirrored if need be, are to be read backwards.
-        node_tests: (queries,) bounding boxes tested, out of `total_nodes`; 0 if a scan answered.
-        leaves: (queries,) leaves that survived those tests, out of `total_leaves`.
-        refined: (queries,) shapes whose exact distance had to be considered.
+    A single query has no leading axis. The three counts are those of the round of the search that settled the
+    query, and count a node or a shape once, even if a mirror image was compared with it too.
+
+    Attributes
+    ----------
+    distances : ndarray of shape (queries, k)
+        In the index's metric.
+    indices : ndarray of shape (queries, k)
+        Positions in the fitted sample.
+    reflected : ndarray of shape (queries, k)
+        Whether it was the mirror image that matched.
+    shifts : ndarray of shape (queries, k)
+        The point of the hit, whole or not, that matches the query's first.
+    reversed : ndarray of shape (queries, k)
+        Whether the hit's points, once mirrored if need be, are to be read backwards.
+    node_tests : ndarray of shape (queries,)
+        Bounding boxes tested, out of `total_nodes`; 0 if a scan answered.
+    leaves : ndarray of shape (queries,)
+        Leaves that survived those tests, out of `total_leaves`; 0 if a scan answered.
+    refined : ndarray of shape (queries,)
+        Shapes whose exact distance had to be measured.
+
+    Notes
+    -----
+    Chapter 3 reads hits, and chapter 4 their counts.
+
+    Examples
+    --------
+    >>> import shapelab as sl
+    >>> mice = sl.datasets.mouse_vertebrae()
+    >>> sl.ShapeIndex().fit(mice).query(mice[40], k=2).ids.tolist()
+    ['mouse40', 'mouse42']
     """
+
+    BYTES: ClassVar[int] = 8 + 8 + 1 + 8 + 1  # of one hit, in the first five arrays
 
     distances: np.ndarray
     indices: np.ndarray
@@ -49,18 +70,33 @@ class Hits:
         return self.indices.astype(str).astype(object) if self._ids is None else self._ids[self.indices]
 
     def matched(self, shapes: Points) -> np.ndarray:
-        """The hits' points out of the fitted `shapes`, mirrored and renumbered to correspond to their query."""
-        z = as_sample(shapes, values=False)[self.indices]
+        """The hits' points, mirrored and renumbered to correspond to their query.
+
+        Parameters
+        ----------
+        shapes : Shapes or array_like of shape (n, m, 2)
+            The sample that the index was fitted to.
+
+        Returns
+        -------
+        ndarray of shape (queries, k, m, 2)
+        """
+        z = as_complex(np.asarray(shapes)[self.indices])
         z = np.where(self.reflected[..., None], z.conj(), z)
-        return as_points(
-            starts.renumber(z, self.shifts, self.reversed) if self.shifts.any() or self.reversed.any() else z
-        )
+        if self.shifts.any() or self.reversed.any():
+            z = renumber(z, self.shifts, self.reversed)
+        return as_points(z)
 
     def to_frame(self) -> pd.DataFrame:
-        """A row for each hit: `query`, `rank`, `id`, `distance`, `reflected`, `shift`, and the hit's `meta`."""
-        import pandas as pd
+        """The hits as a table.
 
-        n, k = np.atleast_2d(self.indices).shape
+        Returns
+        -------
+        DataFrame
+            A row for each hit: `query`, `rank`, `id`, `distance`, `reflected`, `shift`, and the hit's `meta`.
+        """
+        k = self.indices.shape[-1]
+        n = self.indices.size // k
         table = pd.DataFrame(
             {
                 "query": np.repeat(

@@ -5,18 +5,19 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from scipy.special import gammaln, softmax
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from .. import options, packets
-from ..shapes import Points, as_complex, as_points, specimen
-from .chart import Chart, Standardiser
+from ..estimator import ShapeEstimator, atomic_fit
+from ..shapes import Points, as_points, batch_axes, specimen
+from .chart import Chart
 from .covariance import MIXTURES, Blend, blended, compressed, principal_axes
 from .density import choose_basis, require_variation
 
 
-class ShapeClassifier(ClassifierMixin, BaseEstimator):
+class ShapeClassifier(ClassifierMixin, ShapeEstimator):
     """Assigns shapes to the class under whose density they are most probable.
 
     The pooled covariance is a blend like that of `ShapeModel`, in which the sample covariance weighs more as the
@@ -42,11 +43,12 @@ class ShapeClassifier(ClassifierMixin, BaseEstimator):
         self.levels = levels
         self.cost = cost
 
+    @atomic_fit
     def fit(self, points: Points, y: Any) -> Self:
         """Fit to shapes and their classes."""
 
         chart = Chart(points, True, self.wavelet, self.levels)
-        deviations, y = chart.deviations(chart.numbered(points)[0]), np.asarray(y)
+        deviations, y = chart.deviations(points), np.asarray(y)
         if y.shape != (len(deviations),):
             raise ValueError(
                 f"y must hold one class for each of the {len(deviations)} shapes; got shape {y.shape}"
@@ -78,7 +80,7 @@ class ShapeClassifier(ClassifierMixin, BaseEstimator):
         self._pooled = blended(
             chart.coefficients(rows) / np.sqrt(freedom), chart.spans(), chart.similarities(), blend
         )
-        self._chart, self._standardise = chart, Standardiser(chart, self._pooled)
+        self._chart = chart
         self._centres, self._sizes, self._strength = (
             self._standardise(centres),
             sizes,
@@ -95,12 +97,10 @@ class ShapeClassifier(ClassifierMixin, BaseEstimator):
     def predict_proba(self, points: Points) -> np.ndarray:
         """The probability of each of `classes_`, (n, classes)."""
         check_is_fitted(self)
-        z = self._chart.numbered(points)[0]
+        z = self._chart.deviations(points)
         options.require_memory(32 * len(z) * len(self.classes_), "these probabilities")
         blocks = np.array_split(z, -(-z.size // 2**16))
-        squares = np.concatenate(
-            [self._squares(self._standardise(self._chart.deviations(b))) for b in blocks], axis=1
-        )
+        squares = np.concatenate([self._squares(self._standardise(b)) for b in blocks], axis=1)
         d, freedom, scale = (
             self._pooled.dimension,
             self._strength + self._sizes,
@@ -111,7 +111,10 @@ class ShapeClassifier(ClassifierMixin, BaseEstimator):
         )
         logs -= [np.log1p(values).sum() / 2 for values, _ in self._own]
         logs = logs[:, None] - (freedom[:, None] + d) / 2 * np.log1p(np.maximum(squares, 0) / scale[:, None])
-        return softmax(logs, axis=0).T.reshape(*as_complex(points, values=False).shape[:-1], -1)
+        return softmax(logs, axis=0).T.reshape(*batch_axes(points), -1)
+
+    def _standardise(self, deviations: np.ndarray) -> np.ndarray:
+        return self._pooled.standardise(self._chart.coefficients(deviations))
 
     def _squares(self, u: np.ndarray) -> np.ndarray:
         """Mahalanobis's, (classes, n). Standardised, a class's scatter is I + axes · values · axesᵀ."""

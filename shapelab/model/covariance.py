@@ -13,12 +13,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..preshapes import phase
+from ..kendall.preshapes import phase
 
 #: The mixtures that Λ may be: (own, neighbours, node).
 MIXTURES = ((0.3, 0.5, 0.2), (0.1, 0.2, 0.7), (0.65, 0.33, 0.02))
 BETAS = [0.0, 0.1, 0.4, 1.5, 8.0, 100.0]
-DENSE = 256  # up to this dimension, a dense matrix is faster than the structure
 ALPHAS = np.concatenate([[0], np.geomspace(0.02, 1e4, 20)])
 
 
@@ -38,12 +37,6 @@ def compressed(root: np.ndarray) -> np.ndarray:
         return root
     values, vectors = np.linalg.eigh(root.mT @ root)
     return np.sqrt(values * (values > 1e-15 * values[..., -1:]))[..., None] * vectors.mT
-
-
-def apply(linear: Callable[[np.ndarray], np.ndarray], rows: np.ndarray) -> np.ndarray:
-    """A linear map of rows. For many short rows, it is faster to find its matrix first."""
-    p = rows.shape[1]
-    return rows @ linear(np.eye(p)) if p <= DENSE and len(rows) > 2 * p else linear(rows)
 
 
 def stretch(y: np.ndarray, axes: np.ndarray, factors: np.ndarray) -> np.ndarray:

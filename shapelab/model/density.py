@@ -3,15 +3,16 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, DensityMixin
+from sklearn.base import DensityMixin
 from sklearn.utils.validation import check_is_fitted
 
 from .. import options, packets
-from ..outline import whole_order
-from ..preshapes import phase, split_size
-from ..shapes import Points, as_complex, as_points, as_sample, has_free_start, like, specimen
-from .chart import Chart, Standardiser
-from .covariance import DENSE, Blocks, Gaussian, blended, choose_blend, compressed
+from ..estimator import ShapeEstimator, atomic_fit
+from ..kendall.preshapes import centroid_size, phase, preshape
+from ..kendall.starts import match_starts, whole_order
+from ..shapes import Points, as_complex, as_points, as_sample, batch_axes, has_free_start, like, specimen
+from .chart import Chart
+from .covariance import Blocks, Gaussian, blended, choose_blend, compressed
 
 BASES = ("best", "wavelet", "pca")
 
@@ -34,7 +35,7 @@ def choose_basis(chart: Chart, rows: np.ndarray, basis: str, cost: Any) -> packe
     return search
 
 
-class ShapeModel(DensityMixin, BaseEstimator):
+class ShapeModel(DensityMixin, ShapeEstimator):
     """A Gaussian density of shapes in a wavelet-packet basis.
 
     Args:
@@ -72,11 +73,12 @@ class ShapeModel(DensityMixin, BaseEstimator):
         self.levels = levels
         self.cost = cost
 
+    @atomic_fit
     def fit(self, points: Points, y: Any = None) -> Self:
         """Align the shapes, choose the basis, and estimate the covariance."""
         proper = options.choice("shrinkage", self.shrinkage, ("auto", None)) == "auto"
         chart = Chart(points, proper, self.wavelet, self.levels)
-        rows = chart.deviations(chart.numbered(points)[0])
+        rows = chart.deviations(points)
         rows -= (centre := rows.mean(axis=0))
         require_variation(rows)
         root = np.ascontiguousarray(compressed(rows.view(float)) / np.sqrt(len(rows) - 1)).view(complex)
@@ -93,12 +95,11 @@ class ShapeModel(DensityMixin, BaseEstimator):
             self.dof_, shares = int(np.count_nonzero(self._blocks.values)), np.eye(5)[1]
         self.blend_ = dict(zip(["sample", "nodes", "own", "neighbours", "level"], shares.tolist()))
         self._chart, self._centre = chart, centre
-        self._standardiser: Standardiser | None = None
         self.mean_, self.nodes_ = as_points(chart.mean).copy(), list(chart.nodes)
         return self
 
     def _coefficients(self, z: np.ndarray) -> np.ndarray:
-        return self._chart.coefficients(self._chart.deviations(z) - self._centre)
+        return self._chart.coefficients(self._chart.deviations_of(z) - self._centre)
 
     def _shapes(self, coefficients: np.ndarray) -> np.ndarray:
         return self._chart.shapes(self._chart.from_coefficients(coefficients) + self._centre)
@@ -106,7 +107,7 @@ class ShapeModel(DensityMixin, BaseEstimator):
     def sample(self, n: int = 1, random_state: Any = None) -> np.ndarray:
         """n random shapes, (n, m, 2): centred, at unit size, and lying like the mean."""
         check_is_fitted(self)
-        options.require_memory(128 * options.count("n", n) * len(self.mean_), f"{n:,} samples")
+        options.require_memory(16 * options.count("n", n) * len(self.mean_), f"{n:,} samples")
         rng, chart, blocks = options.generator(random_state), self._chart, self._blocks
         sources = self._gaussian.sources if chart.tangent else len(blocks.values)
 
@@ -118,13 +119,7 @@ class ShapeModel(DensityMixin, BaseEstimator):
             )
             return chart.from_coefficients(draws).view(float)
 
-        if (
-            self.mean_.size <= DENSE and n > 2 * sources
-        ):  # a square root of the covariance needs fewer random numbers
-            root = compressed(colour(np.eye(sources)))
-            draws = rng.standard_normal((n, len(root))) @ root
-        else:
-            draws = colour(rng.standard_normal((n, sources)))
+        draws = colour(rng.standard_normal((n, sources)))
         return as_points(chart.shapes(draws.view(complex) + self._centre, unit=True))
 
     def reconstruct(self, points: Points) -> Any:
@@ -134,7 +129,12 @@ class ShapeModel(DensityMixin, BaseEstimator):
         deviations. The paper's estimator allows nothing off those axes; the proper density does.
         """
         check_is_fitted(self)
-        given, (z, matching) = as_complex(points), self._chart.numbered(points)
+        given = as_complex(points, m=len(self.mean_))
+        z = np.atleast_2d(preshape(points))
+        matching = (
+            match_starts(z, self._chart.mean) if self._chart.free_start or has_free_start(points) else None
+        )
+        z = z if matching is None else matching.apply(z)
         inside, outside = self._blocks.split(self._coefficients(z))
         sampled = self.blend_["sample"] + self.blend_["nodes"]
         local = self._gaussian.unit if self._chart.tangent else 0.0
@@ -143,7 +143,7 @@ class ShapeModel(DensityMixin, BaseEstimator):
         allowed *= phase(z @ self._chart.mean.conj())[:, None]
         allowed = (allowed if matching is None else matching.undo(allowed)).reshape(given.shape)
         return like(
-            points, allowed * split_size(given, points)[1][..., None] + given.mean(axis=-1, keepdims=True)
+            points, allowed * np.expand_dims(centroid_size(given), -1) + given.mean(axis=-1, keepdims=True)
         )
 
     def score_samples(self, points: Points) -> Any:
@@ -154,12 +154,8 @@ class ShapeModel(DensityMixin, BaseEstimator):
                 "with shrinkage=None the Gaussian is singular: a new shape lies off its support and has density "
                 "zero. Fit with shrinkage='auto' for a proper density"
             )
-        z, scores = self._chart.numbered(points)[0], []
-        for block in np.array_split(z, -(-z.size // 2**16)):
-            scores.append(
-                self._gaussian.log_density(self._standardise(self._chart.deviations(block) - self._centre))
-            )
-        return np.concatenate(scores).reshape(as_complex(points, values=False).shape[:-1])[()]
+        white = self._standardise(self._chart.deviations(points) - self._centre)
+        return self._gaussian.log_density(white).reshape(batch_axes(points))[()]
 
     def score(self, points: Points, y: Any = None) -> float:
         """The mean log-density."""
@@ -174,21 +170,19 @@ class ShapeModel(DensityMixin, BaseEstimator):
         return self._standardise(displacements / self._chart.turn)
 
     def _standardise(self, deviations: np.ndarray) -> np.ndarray:
-        if self._standardiser is None:
-            if self._chart.tangent:
-                gaussian = self._gaussian
-            else:
-                noise = 1e-3 * self._blocks.values.sum() / self.mean_.size
-                gaussian = Gaussian(self._blocks, 1 / noise, 0.0, self._chart.similarities(), noise)
-            self._standardiser = Standardiser(self._chart, gaussian)
-        return self._standardiser(deviations)
+        if self._chart.tangent:
+            gaussian = self._gaussian
+        else:
+            noise = 1e-3 * self._blocks.values.sum() / self.mean_.size
+            gaussian = Gaussian(self._blocks, 1 / noise, 0.0, self._chart.similarities(), noise)
+        return gaussian.standardise(self._chart.coefficients(deviations))
 
     def _fill(self, z: np.ndarray, missing: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Complete (n, m) shapes that all miss the same points. Their pose has a flat prior."""
         mean, at = self._chart.mean + self._centre * self._chart.turn, np.flatnonzero(missing)
         effect = self.standardise(unit_steps(len(mean), at))
         covariance = np.linalg.inv(effect @ effect.T)
-        known, size = split_size(z[:, ~missing], None)
+        known, size = preshape(z[:, ~missing]), centroid_size(z[:, ~missing])
         part = mean[~missing] - mean[~missing].mean()
         origin = z[:, ~missing].mean(axis=1, keepdims=True)
         pose = (size * phase(known @ part.conj()) / np.linalg.norm(part))[:, None]
@@ -197,7 +191,7 @@ class ShapeModel(DensityMixin, BaseEstimator):
         ):  # the density is Gaussian in the pose of the whole shape, which depends on the answer
             u = np.where(missing, mean - mean[~missing].mean(), (z - origin) / pose)
             u[:, at] -= (self.standardise(u - mean) @ effect.T @ covariance).view(complex)
-            filled, (unit, size) = u * pose + origin, split_size(u, None)
+            filled, (unit, size) = u * pose + origin, (preshape(u), centroid_size(u))
             pose = pose * (size * phase(unit @ mean.conj()))[:, None]
         std = np.zeros(z.shape)
         std[:, at] = np.abs(pose) * np.sqrt(covariance.diagonal().reshape(-1, 2).sum(axis=1))
@@ -243,4 +237,4 @@ def require_enough(z: np.ndarray, source: Points, least: int = 3) -> None:
             f"{specimen(source, i)} has only {present[i].sum()} of its {z.shape[1]} points, and at least {least} are "
             "needed to fill in the rest; leave it out"
         )
-    split_size(np.where(present, z, z[np.arange(len(z)), present.argmax(axis=1), None]), source)
+    preshape(like(source, np.where(present, z, z[np.arange(len(z)), present.argmax(axis=1), None])))

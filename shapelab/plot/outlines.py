@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from ..imputation import fitted_onto, incomplete_mean
 from ..kendall import align, mean_shape
+from ..kendall.majority import laid_on, majority_mean
 from ..scene import COLORS, as_z
 from ..shapes import Points, as_points, as_sample
 from .arguments import as_shapes
@@ -24,12 +24,7 @@ def outline(
     y_down: bool | None = None,
     image: Any = None,
     ax: Axes | None = None,
-    color: Any = None,
-    lw: float | None = None,
-    ls: Any = None,
-    alpha: float | None = None,
-    label: str | None = None,
-    zorder: float | None = None,
+    **style: Any,
 ) -> Axes:
     """Draw shapes as they lie, perhaps on an image: outlines as lines, and landmarks as dots.
 
@@ -46,8 +41,9 @@ def outline(
         Shown beneath the points, which are then (column, row) positions.
     ax : matplotlib.axes.Axes, optional
         Where to draw; by default a new figure.
-    color, lw, ls, alpha, label, zorder : optional
-        As in matplotlib. `color` overrides `role`, and `lw` also sets the size of dots.
+    **style
+        Any of matplotlib's properties of a collection, such as `color`, `lw`, `ls`, `alpha` and `label`. `lw`
+        also sets the size of dots.
 
     Returns
     -------
@@ -69,9 +65,10 @@ def outline(
     ax = axes_or_new(ax, (4, 3.5))
     if image is not None:
         ax.imshow(image, cmap="gray")
-    style = {"color": color, "lw": lw, "ls": ls, "alpha": alpha, "label": label, "zorder": zorder}
-    given = {name: value for name, value in style.items() if value is not None}
-    draw(ax, as_z(shapes), shapes.closed, role, **given)
+    try:
+        draw(ax, as_z(shapes), shapes.closed, role, **style)
+    except AttributeError as error:  # matplotlib's way of refusing a keyword
+        raise TypeError(f"outline() got an unexpected keyword argument {error.name!r}") from error
     return bare(ax, shapes.y_down or bool(ax.yaxis_inverted()))
 
 
@@ -114,8 +111,8 @@ def overlay(
     z = as_sample(sample, missing=True)
     if np.isnan(z).any():
         z = z[(~np.isnan(z)).sum(axis=1) >= 3]  # fewer points have no shape
-        mean = incomplete_mean(z)[0]
-        z = fitted_onto(z, mean)[0]
+        mean = majority_mean(z)
+        z = laid_on(z, mean).points
     else:
         z = as_z(align(sample))
         mean = as_z(mean_shape(z))

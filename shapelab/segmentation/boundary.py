@@ -11,6 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from .. import options
+from ..estimator import atomic_fit
 from ..outline import mask_outline, resample
 from ..shapes import as_single
 from .crossing import first_crossing
@@ -142,9 +143,10 @@ class BoundaryModel(BaseEstimator):
     16
     """
 
-    def __init__(self, random_state: Any = 0) -> None:
+    def __init__(self, random_state: options.Seed = 0) -> None:
         self.random_state = random_state
 
+    @atomic_fit
     def fit(self, images: Any, masks: Any) -> Self:
         """Learn what the boundary of the masks looks like in the images.
 

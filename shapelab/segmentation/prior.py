@@ -8,9 +8,9 @@ from scipy.special import softmax
 from sklearn.utils.validation import check_is_fitted
 
 from ..kendall import distance
+from ..kendall.preshapes import centroid_size, phase, preshape
+from ..kendall.starts import whole_order
 from ..model.density import ShapeModel, unit_steps
-from ..outline import whole_order
-from ..preshapes import phase, split_size
 from .curves import outward_normals
 
 
@@ -41,7 +41,7 @@ class Prior:
         Points with little support count for little. An arc may also have followed the edge of something else:
         each such hypothesis is weighed by its likelihood. `doubt` records, from 0 to 1, what was discounted.
         """
-        m, (unit, size) = len(z), split_size(template, None)
+        m, unit, size = len(z), preshape(template), centroid_size(template)
         pose, origin, scale = size * phase(np.vdot(self.mean, unit)), template.mean(), reach / size
         normal = outward_normals(template) / phase(pose)
         frame = unit_steps(m, np.arange(m)).T * normal.conj()[:, None]

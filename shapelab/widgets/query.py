@@ -150,8 +150,7 @@ class QueryExplorer(Explorer):
         shapes, z, painted = self.shapes, self._z, self._painted
         self.query = as_points(z).copy()
         self.weights = np.where(painted, 1, UNPAINTED) if painted.any() else None
-        self._index.reflect = self.reflect
-        self.hits = hits = self._index.query(z, min(self.k, len(shapes)), self.weights)
+        self.hits = hits = self._index.query(z, min(self.k, len(shapes)), self.weights, reflect=self.reflect)
         image = None if shapes.images is None else shapes.images[self.specimen]
         title = f"Query: {shapes.ids[self.specimen][:LONGEST_ID]}"
         panel = portrait(shapes[self.specimen], title, image, shapes.closed, shapes.y_down, margin=0.2)
@@ -165,5 +164,7 @@ class QueryExplorer(Explorer):
                 f"and measured {hits.refined:,} of {len(shapes):,} shapes."
             )
         else:
-            how = f"{painted.sum()} points are painted, and all {len(shapes):,} shapes were scanned."
+            how = f"All {len(shapes):,} shapes were scanned."
+        if painted.any():
+            how = f"{painted.sum()} points are painted. {how}"
         return View([panel], hit_tiles(shapes, hits, z, self.label, self.weights), how + self._note)

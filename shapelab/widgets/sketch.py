@@ -45,7 +45,7 @@ class SketchExplorer(Explorer):
     k = Int(NEIGHBOURS).tag(control=True)
     reflect = Bool(True).tag(control=True)
 
-    def __init__(self, shapes: Points = None) -> None:
+    def __init__(self, shapes: Points | None = None) -> None:
         self.shapes, self._note = complete_ones(silhouettes() if shapes is None else shapes)
         self._index = ShapeIndex(free_start=True).fit(self.shapes)
         self.query: np.ndarray | None = None
@@ -71,9 +71,8 @@ class SketchExplorer(Explorer):
         if len(np.unique(self._stroke)) < 3:
             self.query = self.hits = None
             return View([pad], status="Keep drawing.")
-        self._index.reflect = self.reflect
         self.query = resample(self._stroke, self.shapes.shape[1])
-        self.hits = hits = self._index.query(self.query, self.k)
+        self.hits = hits = self._index.query(self.query, self.k, reflect=self.reflect)
         tiles = hit_tiles(self.shapes, hits, as_z(self.query), "", named=False)
         return View(
             [pad],

@@ -7,11 +7,11 @@ from typing import Any
 
 from traitlets import Unicode
 
+from ..cleaning import screen
 from ..datasets import mosquito_wings
 from ..io import read_landmarks, read_outlines
 from ..io.files import IMAGES
 from ..options import listed
-from ..screening import screen
 from ..shapes import Points
 from .base import menu
 from .query import NEIGHBOURS, QueryExplorer
@@ -46,7 +46,7 @@ class UploadExplorer(QueryExplorer):
     hint = "Choose landmark files, outline files or masks. " + QueryExplorer.hint
     read_as = Unicode("landmarks").tag(control=True)
 
-    def __init__(self, shapes: Points = None) -> None:
+    def __init__(self, shapes: Points | None = None) -> None:
         self._first = mosquito_wings() if shapes is None else shapes
         self._files: dict[str, bytes] = {}
         super().__init__(self._first)

@@ -74,20 +74,21 @@ def test_a_large_tree_searched_in_tiles_is_exact(reflect):
 
 
 @pytest.mark.parametrize("noise", [0.01, 10])
-def test_a_thousand_points(noise, rng):
+@pytest.mark.parametrize("algorithm", ["scan", "tree"])
+def test_a_thousand_points(noise, algorithm, rng):
     x = rng.normal(size=(1024, 2)) + noise * rng.normal(size=(300, 1024, 2))
     assert_allclose(
-        sl.ShapeIndex().fit(x).query(x[:3]).distances,
+        sl.ShapeIndex(algorithm=algorithm).fit(x).query(x[:3]).distances,
         np.sort(plain.full_distances(x[:3], x))[:, :10],
         atol=1e-11,
     )
 
 
 def test_data_that_no_tree_can_prune_are_scanned(rng):
-    x = rng.normal(size=(5000, 40, 2))
-    hits = sl.ShapeIndex().fit(x).query(x[:200])
+    x = rng.normal(size=(20_000, 40, 2))
+    hits = sl.ShapeIndex().fit(x).query(x[:20])
     assert not hits.node_tests.any()
-    assert_array_equal(hits.indices, sl.ShapeIndex(algorithm="tree").fit(x).query(x[:200]).indices)
+    assert_array_equal(hits.indices, sl.ShapeIndex(algorithm="tree").fit(x).query(x[:20]).indices)
 
 
 def test_counts_cover_the_whole_tree_when_nothing_can_be_pruned(mice):
@@ -127,9 +128,10 @@ def test_hits_as_a_table(mice):
 
 
 @pytest.mark.parametrize("reflect", [False, True])
-def test_free_start_search_equals_brute_force_and_overlays_line_up(silhouettes, reflect, rng):
+@pytest.mark.parametrize("algorithm", ["scan", "tree"])
+def test_free_start_search_equals_brute_force_and_overlays_line_up(silhouettes, reflect, algorithm, rng):
     stored, queries = silhouettes[::9], plain.posed(plain.retraced(silhouettes.points[5::200], rng), rng)
-    hits = sl.ShapeIndex(reflect=reflect, leaf_size=8).fit(stored).query(queries, k=5)
+    hits = sl.ShapeIndex(reflect=reflect, leaf_size=8, algorithm=algorithm).fit(stored).query(queries, k=5)
     wanted = np.min(
         [plain.free_start_distances(queries * [1, y], stored, 64) for y in (1, -1)[: 1 + reflect]], axis=0
     )
@@ -173,3 +175,61 @@ def test_symmetric_shapes_are_found_once_each(free_start, rng):
     x = outlines if free_start else outlines.real + 0j
     hits = sl.ShapeIndex(reflect=True, free_start=free_start).fit(x).query(x * 1j, k=60)
     assert (np.sort(hits.indices) == np.arange(60)).all() and np.isfinite(hits.distances).all()
+
+
+@pytest.mark.parametrize("algorithm", ["scan", "tree"])
+@pytest.mark.parametrize("settings", [{}, {"metric": "embedding"}, {"reflect": True}, {"free_start": True}])
+@pytest.mark.parametrize("weights", [None, np.linspace(0.1, 1, 60)])
+def test_the_earlier_specimen_wins_a_tie_whatever_k(mice, algorithm, settings, weights):
+    index = sl.ShapeIndex(algorithm=algorithm, **settings).fit(np.tile(mice.points, (4, 1, 1)))
+    everything = index.query(mice[:5], 304, weights).indices
+    assert_array_equal(np.diff(everything.reshape(5, 76, 4)), 76)
+    for k in (1, 3, 100, 101):
+        assert_array_equal(index.query(mice[:5], k, weights).indices, everything[:, :k])
+
+
+def test_a_copy_in_another_pose_ties_too(mice, rng):
+    copies = plain.posed(np.tile(mice.points, (4, 1, 1)), rng)
+    assert_array_equal(sl.ShapeIndex().fit(copies).query(copies, 1).indices[:, 0], np.arange(304) % 76)
+
+
+@pytest.mark.parametrize("algorithm", ["scan", "tree"])
+def test_counts_stay_within_their_totals_with_mirror_images(mice, algorithm):
+    hits = sl.ShapeIndex(reflect=True, leaf_size=4, algorithm=algorithm).fit(mice).query(mice[0], k=76)
+    assert hits.refined == 76 and hits.leaves <= hits.total_leaves and hits.node_tests <= hits.total_nodes
+
+
+def test_options_wait_for_the_next_fit(mice):
+    index, query = sl.ShapeIndex().fit(mice), mice[3] * [-1, 1]
+    before = index.query(query).distances
+    index.set_params(metric="riemannian", reflect=True, weights=np.arange(60), free_start=True)
+    assert_array_equal(index.query(query).distances, before)
+    assert index.query(query, reflect=True).distances[0] < 1e-12
+
+
+@given(plain.seeds)
+def test_a_querys_own_weights_sift_safely_however_small_the_part(seed):
+    rng = np.random.default_rng(seed)
+    x = sl.datasets.simulate_callosa(300, 128, seed).points
+    weights = np.roll(
+        np.where(np.arange(128) < rng.integers(3, 9), 1, rng.choice([0, 1e-4])), rng.integers(128)
+    )
+    hits = sl.ShapeIndex().fit(x[3:]).query(x[:3], 5, weights * 10.0 ** rng.integers(-20, 20))
+    assert_allclose(hits.distances, np.sort(plain.full_distances(x[:3], x[3:], weights))[:, :5], atol=1e-11)
+
+
+def test_a_specimen_with_no_shape_under_the_querys_weights_is_named(mice):
+    spoilt = mice.replace()
+    spoilt.points[40, 1:4] = spoilt.points[40, 1]
+    with pytest.raises(ValueError, match="'mouse40' is collapsed"):
+        sl.ShapeIndex().fit(spoilt).query(mice[0], 1, np.isin(np.arange(60), [1, 2, 3]))
+
+
+def test_painting_free_start_outlines_equals_the_distance(silhouettes, rng):
+    stored = silhouettes[::13]
+    index = sl.ShapeIndex().fit(stored)
+    for query, reflect in [(5, False), (5, False), (300, False), (300, True)]:
+        weights = rng.choice([0.1, 1], 100)
+        wanted = sl.distance(silhouettes[query], stored, weights=weights, reflect=reflect)
+        hits = index.query(silhouettes[query], 5, weights, reflect=reflect)
+        assert_allclose(hits.distances, np.sort(wanted)[:5], atol=1e-9)

@@ -12,7 +12,7 @@ def stroke(widget, panel, *path):
 
 def test_the_query_explorer_agrees_with_brute_force_through_every_tool(mice):
     explorer = widgets.QueryExplorer(mice)
-    assert explorer.hits.leaves > 0
+    assert "All 76 shapes" in explorer.frame["status"]
     explorer.specimen, explorer.k = 9, 5
     stroke(explorer, "query", (0.5, 0.2), (0.6, 0.1))
     explorer.tool = "paint"

@@ -61,7 +61,7 @@ def press(widget, name):
 def test_query_by_picking_dragging_painting_and_clicking(find):
     widget = find("query")
     expect(tiles(widget).first).to_contain_text("mouse0\ncontrol · 0.000")
-    expect(status(widget)).to_contain_text("The tree opened")
+    expect(status(widget)).to_contain_text("All 76 shapes were scanned")
     widget.get_by_label("Neighbours", exact=True).fill("4")
     expect(tiles(widget)).to_have_count(4)
     stroke(widget, (0.6, 0.15), (0.7, 0.05))

@@ -4,13 +4,12 @@ numba vectorises loops over memory only, and the search needs running sums that 
 These are LLVM's portable vector operations: it maps them onto whatever the processor has.
 """
 
-import operator
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, models, register_model
 
 I16, I32 = ir.IntType(16), ir.IntType(32)
 
@@ -40,9 +39,9 @@ def _pick(builder: Any, v: Any, lanes: Any) -> Any:
     return builder.shuffle_vector(v, v, ir.Constant(ir.VectorType(I32, len(lanes)), lanes))
 
 
-def _fold(builder: Any, v: Any, combine: Any, until: int = 1) -> Any:
-    """Combine the two halves of a vector until `until` lanes are left."""
-    while (n := v.type.count) > until:
+def _fold(builder: Any, v: Any, combine: Any) -> Any:
+    """Combine the two halves of a vector until one lane is left."""
+    while (n := v.type.count) > 1:
         v = combine(_pick(builder, v, range(n // 2)), _pick(builder, v, range(n // 2, n)))
     return v
 
@@ -54,8 +53,8 @@ def _spread(builder: Any, value: Any, width: int) -> Any:
 
 @intrinsic(prefer_literal=True)
 def load(_: Any, array: Any, start: Any, width: Any) -> Any:
-    """`width` lanes from flat position `start` of a C-ordered array. A complex number fills two lanes."""
-    vector = Vector(getattr(array.dtype, "underlying_float", array.dtype), width.literal_value)
+    """`width` lanes from flat position `start` of a C-ordered array."""
+    vector = Vector(array.dtype, width.literal_value)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.load(
@@ -63,16 +62,6 @@ def load(_: Any, array: Any, start: Any, width: Any) -> Any:
         )
 
     return vector(array, types.intp, width), generate
-
-
-@intrinsic
-def store(_: Any, array: Any, start: Any, v: Any) -> Any:
-    """The inverse of `load`."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _address(context, builder, signature, args, args[2].type), align=1)
-
-    return types.void(array, types.intp, v), generate
 
 
 @intrinsic
@@ -95,46 +84,16 @@ def spread(_: Any, value: Any, width: Any) -> Any:
     return Vector(value, n)(value, width), lambda _, builder, __, args: _spread(builder, args[0], n)
 
 
-def _define(symbol: Any, name: str) -> None:
-    @intrinsic
-    def apply(_: Any, a: Any, b: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            if isinstance(a.dtype, types.Float):
-                return getattr(builder, "f" + name)(*args, flags=["contract"])
-            return getattr(builder, name)(*args)
-
-        return a(a, b), generate
-
-    overload(symbol)(lambda a, b: (lambda a, b: apply(a, b)) if isinstance(a, Vector) and a == b else None)
-
-
-_define(operator.add, "add")
-_define(operator.sub, "sub")
-_define(operator.mul, "mul")
+@intrinsic
+def added(_: Any, a: Any, b: Any) -> Any:
+    """The sum of each two lanes."""
+    return a(a, b), lambda _, builder, __, args: builder.add(*args)
 
 
 @intrinsic
 def lesser(_: Any, a: Any, b: Any) -> Any:
-    """The lesser of each two lanes, of vectors of floats."""
-    return a(a, b), lambda _, builder, __, args: builder.select(builder.fcmp_ordered("<", *args), *args)
-
-
-@intrinsic
-def swapped(_: Any, v: Any) -> Any:
-    """Each even lane exchanged with the next: real with imaginary parts."""
-    return v(v), lambda _, builder, __, args: _pick(builder, args[0], (i ^ 1 for i in range(v.width)))
-
-
-@intrinsic
-def pair_totals(_: Any, v: Any) -> Any:
-    """The sum of the even lanes and the sum of the odd lanes, of a vector of floats."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        two = _fold(builder, args[0], builder.fadd, until=2)
-        sums = [builder.extract_element(two, I32(i)) for i in range(2)]
-        return context.make_tuple(builder, signature.return_type, sums)
-
-    return types.UniTuple(v.dtype, 2)(v), generate
+    """The lesser of each two lanes."""
+    return a(a, b), lambda _, builder, __, args: builder.select(builder.icmp_signed("<", *args), *args)
 
 
 @intrinsic

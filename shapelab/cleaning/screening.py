@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from .imputation import MIRRORED, fitted_onto, incomplete_mean
-from .index import ShapeIndex
-from .kendall import distance, majority_shape, mirrored
-from .outline import match_starts
-from .preshapes import split_size
-from .shapes import Points, Shapes, as_sample
+from ..index import ShapeIndex
+from ..kendall import distance, preshape
+from ..kendall.majority import CLEARLY_NEARER, both_distances, laid_on, majority_mean, mirrored
+from ..kendall.starts import match_starts
+from ..shapes import Points, Shapes, as_sample
+from ..threads import one_blas_thread
 
 
 def _outliers(distances: np.ndarray) -> np.ndarray:
@@ -30,15 +30,15 @@ def _swaps(z: np.ndarray, mean: np.ndarray, variances: np.ndarray) -> tuple[tupl
     """The pairs of one shape's points that are out of place, and in place once exchanged."""
     at, pairs = np.flatnonzero(~np.isnan(z)), list[tuple[int, int]]()
     z, mean, variances = z[at], mean[at], variances[at]
-    target = split_size(mean, None)[0]
+    target = preshape(mean)
     for _ in range(min(5, len(z) - 3)):
-        unit = split_size(z, None)[0]
+        unit = preshape(z)
         fits = np.vdot(unit, target) - (unit[:, None] - unit).conj() * (target[:, None] - target)
         i, j = divmod(int(np.abs(fits).argmax()), len(z))
         changed = z.copy()
         changed[[i, j]] = z[[j, i]]
         before, after = (
-            np.abs(fitted_onto(v[None], mean)[0][0] - mean)[[i, j]] ** 2 / variances[[i, j]]
+            np.abs(laid_on(v[None], mean).points[0] - mean)[[i, j]] ** 2 / variances[[i, j]]
             for v in (z, changed)
         )
         if before.sum() < max(16, 4 * after.sum()) or before.min() < 4:
@@ -47,6 +47,7 @@ def _swaps(z: np.ndarray, mean: np.ndarray, variances: np.ndarray) -> tuple[tupl
     return tuple(sorted(pairs))
 
 
+@one_blas_thread()
 def screen(shapes: Points) -> pd.DataFrame:
     """A row for each specimen, with what looks wrong about it. Nothing is changed.
 
@@ -70,21 +71,19 @@ def screen(shapes: Points) -> pd.DataFrame:
         return report
     z = z[rows][:, ~np.isnan(z[rows]).all(axis=0)]
     kept = np.flatnonzero(~np.isnan(sample.points[rows, :, 0]).all(axis=0))
-    if free:
-        z = split_size(z, sample.ids[rows])[0]
-        mean = majority_shape(z, True)
-        near, far = (distance(v, mean, free_start=True) for v in (z, z.conj()))
-    else:
-        mean = incomplete_mean(z)[0]
-        near, far = (fitted_onto(v, mean)[1] for v in (z, z.conj()))
+    z = preshape(sample[rows]) if free else z
+    mean = majority_mean(z, free)
+    near, far = both_distances(z, mean, free)
     typical = np.median(np.minimum(near, far))
     # A nearly symmetric mean cannot tell left from right.
-    flip = (far < MIRRORED * near) & (distance(mean, mean.conj(), free_start=free) > 1.8 * typical + 1e-9)
+    flip = (far < CLEARLY_NEARER * near) & (
+        distance(mean, mean.conj(), free_start=free) > 1.8 * typical + 1e-9
+    )
     upright, distances = np.where(flip[:, None], mirrored(z, free), z), np.where(flip, far, near)
     report.loc[rows, "mirrored"], report.loc[rows, "distance"] = flip, distances
     report.loc[rows, "outlier"] = _outliers(distances)
 
-    laid = z if free else fitted_onto(upright, mean)[0]
+    laid = z if free else laid_on(upright, mean).points
     filled = np.where(np.isnan(laid), mean, laid)
     first = _originals(
         np.where((flip & (not free))[:, None], filled.conj(), filled), free, max(1e-3 * typical, 1e-9)

@@ -1,0 +1,110 @@
+"""The distances that an index can search by.
+
+A metric holds a complex row for each stored shape. It gives their exact distances from a query, and lower bounds
+that are quicker to find. The Procrustes metrics give the least gap, which ranks shapes as sin ρ and ρ do.
+"""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..embedding import embed
+from ..kendall.fourier import backwards, frequencies
+from ..kendall.mean import procrustes_mean
+from ..kendall.preshapes import least_gap, norm
+from ..kendall.starts import least_gap_over_starts
+
+SAMPLE = 4096  # rows that are enough to choose a mean and axes from; a poor choice could only slow a search
+
+
+def some_of(rows: np.ndarray) -> np.ndarray:
+    """A fixed random choice of rows, drawn from the whole sample."""
+    return rows if len(rows) <= SAMPLE else rows[np.random.default_rng(0).integers(len(rows), size=SAMPLE)]
+
+
+def rounding(terms: int, dtype: Any) -> float:
+    """The most that rounding can change a sum of products by, as a share of the sum of their sizes."""
+    return float((terms + 8) * np.finfo(dtype).eps / 2)  # 8 is for conversions, and the steps after the sum
+
+
+class Metric(ABC):
+    """What a scan needs."""
+
+    def __init__(self, rows: np.ndarray) -> None:
+        self.rows = rows
+
+    @abstractmethod
+    def distances(self, queries: np.ndarray, positions: np.ndarray, limit: np.ndarray) -> np.ndarray:
+        """From each query (p, m) to the row at its position. One that exceeds its `limit` may be infinite."""
+
+    @abstractmethod
+    def squared_bounds(self, queries: np.ndarray, block: slice) -> np.ndarray:
+        """A table (queries, rows in the block) that never exceeds the squared distances."""
+
+
+class VectorMetric(Metric):
+    """What a tree needs: real vectors whose distance never overstates the exact one."""
+
+    @abstractmethod
+    def vectors(self, rows: np.ndarray) -> np.ndarray:
+        """The vectors (n, d) of stored rows or of queries."""
+
+    @cached_property
+    def _stored(self) -> tuple[np.ndarray, np.ndarray]:
+        vectors = self.vectors(self.rows)
+        return vectors, np.vecdot(vectors, vectors)
+
+    def squared_bounds(self, queries: np.ndarray, block: slice) -> np.ndarray:
+        """‖u − v‖² = ‖u‖² + ‖v‖² − 2 u·v, where the last is one matrix product."""
+        u, (v, squares) = self.vectors(queries), self._stored
+        safe = 1 - 2 * rounding(u.shape[1], float)
+        return safe * (np.vecdot(u, u)[:, None] + squares[block]) - 2 * u @ v[block].T
+
+
+class Euclidean(VectorMetric):
+    """The indexing paper's distance. The rows are W e(Z), and are their own vectors."""
+
+    def vectors(self, rows: np.ndarray) -> np.ndarray:
+        return rows.view(float)
+
+    def distances(self, queries: np.ndarray, positions: np.ndarray, limit: np.ndarray) -> np.ndarray:
+        return norm(queries - self.rows[positions])
+
+
+class Procrustes(VectorMetric):
+    """The rows are pre-shapes. Their vectors are chapter 2's embedding, which never overstates a distance."""
+
+    @cached_property
+    def mu(self) -> np.ndarray:
+        """Any mean gives a true bound; a central one gives a tight one."""
+        return procrustes_mean(some_of(self.rows), unique=False)
+
+    def vectors(self, rows: np.ndarray) -> np.ndarray:
+        return embed(rows, self.mu).view(float)
+
+    def distances(self, queries: np.ndarray, positions: np.ndarray, limit: np.ndarray) -> np.ndarray:
+        return least_gap(queries, self.rows[positions])
+
+    def squared_bounds(self, queries: np.ndarray, block: slice) -> np.ndarray:
+        """2 − 2 |Q*Z| is one matrix product too, and unlike the embedding it is tight far from the mean."""
+        fits = queries.conj() @ self.rows[block].T
+        return (2 - 4 * rounding(2 * queries.shape[1], float)) - 2 * np.abs(fits)
+
+
+class FreeStart(VectorMetric):
+    """The rows are the spectra of closed outlines, whose start and direction are arbitrary."""
+
+    def vectors(self, rows: np.ndarray) -> np.ndarray:
+        """The sizes of the coefficients, which no rotation or change of start alters.
+
+        A reversal exchanges the frequencies k and −k, so of each such pair the greater comes first.
+        """
+        sizes = np.abs(rows)
+        opposite = backwards(sizes)
+        positive = frequencies(rows.shape[-1]) > 0
+        return np.where(positive, np.maximum(sizes, opposite), np.minimum(sizes, opposite))
+
+    def distances(self, queries: np.ndarray, positions: np.ndarray, limit: np.ndarray) -> np.ndarray:
+        return least_gap_over_starts(queries, self.rows[positions], limit)

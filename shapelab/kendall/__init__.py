@@ -1,0 +1,21 @@
+"""Kendall's shape space: chapter 1.
+
+Read `preshapes` first, then `distances`, `mean` and `alignment`. `starts` is for outlines with no natural first
+point, and `majority` for samples with mirror images or missing points: both belong to chapter 8.
+"""
+
+from .alignment import align, mean_shape, superimpose
+from .distances import distance, geodesic, pairwise_distances, triangle_sphere
+from .preshapes import centroid_size, preshape
+
+__all__ = [
+    "align",
+    "centroid_size",
+    "distance",
+    "geodesic",
+    "mean_shape",
+    "pairwise_distances",
+    "preshape",
+    "superimpose",
+    "triangle_sphere",
+]

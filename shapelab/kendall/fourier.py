@@ -1,0 +1,123 @@
+"""A closed outline as the Fourier series through its points, whose start can be moved by any amount.
+
+Moving the start by t radians multiplies coefficient k by exp(ikt). So the fit of one outline to another is a
+short Fourier series in t, and the best start is that series' highest peak.
+"""
+
+from typing import Any
+
+import numpy as np
+from scipy import fft
+
+OVERSAMPLING = 4  # starts tried for each point; between two, even the fastest wave turns by only an eighth
+NEWTON_STEPS = 8  # at most; three or four are usual
+SETTLED = 1e-9  # radians; the step after a Newton step this small would be lost in rounding
+FLAT = 1e-15  # a peak that promises no more than this is not worth the climb, as on a circle
+
+
+def frequencies(m: int) -> np.ndarray:
+    """The frequency k of each Fourier coefficient, in NumPy's order."""
+    return np.fft.ifftshift(np.arange(m) - m // 2)
+
+
+def waves(t: np.ndarray, m: int) -> np.ndarray:
+    """exp(ikt) for each frequency, (…, m). Repeated products are five times as fast as exponentials."""
+    powers = np.empty((*np.shape(t), m // 2 + 1), complex)
+    powers[..., 0] = 1
+    powers[..., 1:] = np.exp(1j * t)[..., None]
+    np.cumprod(powers, axis=-1, out=powers)
+    return np.concatenate([powers[..., : m - m // 2], powers[..., :0:-1].conj()], axis=-1)
+
+
+def backwards(z: np.ndarray, which: Any = True) -> np.ndarray:
+    """Outlines, or their spectra, traced the other way from the same start where `which` is true."""
+    return np.where(np.asarray(which)[..., None], np.roll(z[..., ::-1], 1, axis=-1), z)
+
+
+def signed_area(z: np.ndarray) -> np.ndarray:
+    """The area inside complex outlines: positive if they run anticlockwise with y up."""
+    spokes = z - z[..., :1]
+    return np.vecdot(spokes[..., :-1], spokes[..., 1:]).imag / 2
+
+
+def spectrum(z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The unitary Fourier transform of outlines traced anticlockwise, and which of them were given clockwise.
+
+    With an even number of points the fastest wave could run either way. Fixing the direction settles that alike
+    for an outline and its reverse.
+    """
+    clockwise = signed_area(z) < 0
+    return fft.fft(backwards(z, clockwise), norm="ortho"), clockwise
+
+
+def renumber(z: np.ndarray, shift: Any, reverse: Any = False) -> np.ndarray:
+    """Outlines that start at point `shift`, whole or not, and run the other way where `reverse` is true."""
+    m, origin = z.shape[-1], z[..., :1]
+    scale = np.abs(z - origin).max(axis=-1, keepdims=True)  # at any size, the area must not overflow
+    c, clockwise = spectrum((z - origin) / scale)
+    t = np.where(clockwise, -1, 1) * np.asarray(shift) * 2 * np.pi / m
+    moved = fft.ifft(c * waves(t, m), norm="ortho")
+    return backwards(moved, clockwise ^ reverse) * scale + origin
+
+
+def _on_grid(series: np.ndarray) -> tuple[np.ndarray, float]:
+    """f(t) = Σ seriesₖ exp(ikt) at evenly spaced t, by one inverse transform padded with zeros; and the spacing."""
+    n, m = series.shape
+    padded = np.zeros((n, fft.next_fast_len(OVERSAMPLING * m)), complex)
+    padded[:, : m - m // 2] = series[:, : m - m // 2]
+    padded[:, -(m // 2) :] = series[:, m - m // 2 :]
+    return fft.ifft(padded, norm="forward", overwrite_x=True), 2 * np.pi / padded.shape[1]
+
+
+def _climb(series: np.ndarray, t: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray]:
+    """Newton's method for the peak of |f|² within `reach` of t. Returns the peak's place, and |f| there."""
+    m = series.shape[1]
+    derivatives = (1j * frequencies(m)) ** np.arange(3)[:, None]
+    low, high = t - reach, t + reach
+    t, height, moving = t.copy(), np.empty(len(t)), np.arange(len(t))
+    for _ in range(NEWTON_STEPS):
+        terms = series[moving] * waves(t[moving], m)
+        f, slope, bend = np.vecdot(derivatives.conj()[:, None], terms)
+        rise = (f.conj() * slope).real
+        fall = -(f.conj() * bend).real - np.abs(slope) ** 2
+        step = np.divide(rise, fall, out=np.copysign(reach, rise), where=fall > 0)
+        step = np.clip(t[moving] + step, low[moving], high[moving]) - t[moving]
+        t[moving] += step
+        height[moving] = np.abs(f)
+        moving = moving[np.abs(step) > SETTLED]
+        if not moving.size:
+            break
+    return t, height
+
+
+def highest_peak(series: np.ndarray, floor: Any = 0.0) -> tuple[np.ndarray, np.ndarray]:
+    """For series (n, m), the t at which |f| is greatest, and that height. A peak below `floor` may be missed.
+
+    At a distance r from a peak, |f| is lower by at most curvature · r² / 2. So only the cells of the grid that come
+    that close to its highest value can hold the peak, and each of those is climbed.
+    """
+    k, sizes = frequencies(series.shape[1]), np.abs(series)
+    total = np.maximum(sizes.sum(axis=1), np.finfo(float).tiny)
+    curvature = np.vecdot(sizes, k**2) - np.vecdot(sizes, k) ** 2 / total
+    f, spacing = _on_grid(series)
+    heights = np.abs(f)
+    best = heights.argmax(axis=1)
+    place, height = best * spacing, heights[np.arange(len(f)), best]
+    promise = np.maximum(curvature, 0) * (spacing / 2) ** 2 / 2
+    row, cell = np.nonzero(heights > (np.maximum(height, floor) + FLAT - promise)[:, None])
+    places, peaks = _climb(series[row], cell * spacing, spacing)
+    order = np.argsort(peaks, kind="stable")  # of several in a row, the highest is written last
+    place[row[order]], height[row[order]] = places[order], peaks[order]
+    return place, height
+
+
+def upright_peak(series: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Like `highest_peak`, for the peak that lies uphill from the best fit without rotation, the greatest Re f."""
+    f, spacing = _on_grid(series)
+    heights, cell = np.abs(f), f.real.argmax(axis=1)
+    while True:
+        around = (cell[:, None] + [0, -1, 1]) % f.shape[1]
+        uphill = np.take_along_axis(heights, around, axis=1).argmax(axis=1)
+        if not uphill.any():
+            return _climb(series, cell * spacing, spacing)
+        cell = around[np.arange(len(f)), uphill]

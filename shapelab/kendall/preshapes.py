@@ -1,0 +1,126 @@
+"""Taking away position, size and rotation. A shape is a complex array, with its points along the last axis."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import options
+from ..shapes import Points, as_complex, specimen
+
+ROUNDING = 1e-15  # a figure this small beside its own coordinates is nothing but their rounding
+SQUARABLE = 1e140  # the squares of sizes between 1 / SQUARABLE and this are well within the range of floats
+NEAR = 3e-3  # below this gap, 2 − 2 |B*A| has lost five of its sixteen digits
+
+
+def preshape(points: Points, weights: ArrayLike | None = None) -> np.ndarray:
+    """The points centred, and scaled to unit size.
+
+    Parameters
+    ----------
+    points : Shapes or array_like of shape (..., m, 2)
+        One shape, or many.
+    weights : array_like of shape (m,), optional
+        With weights w, it is w · (z − c) that is scaled, where c is the centroid weighted by w².
+
+    Returns
+    -------
+    complex ndarray of shape (..., m)
+
+    Notes
+    -----
+    Chapter 1, "Removing position and size". The weights are those of chapter 3, "Weights, exactly".
+
+    References
+    ----------
+    Dryden and Mardia, *Statistical Shape Analysis*, Wiley, 1998.
+
+    Examples
+    --------
+    >>> preshape([(0, 0), (2, 0), (2, 2), (0, 2)]).real.round(3).tolist()
+    [-0.354, 0.354, 0.354, -0.354]
+    """
+    centred = centre(points, weights)
+    centred /= norm(centred)[..., None]
+    return centred
+
+
+def centroid_size(points: Points) -> Any:
+    """The root of the summed squared distances from the centroid: the size that `preshape` removes.
+
+    Parameters
+    ----------
+    points : Shapes or array_like of shape (..., m, 2)
+        One shape, or many.
+
+    Returns
+    -------
+    float or ndarray of shape (...)
+
+    Notes
+    -----
+    Chapter 1, "Removing position and size".
+
+    Examples
+    --------
+    >>> round(float(centroid_size([(0, 0), (3, 0), (0, 3)])) ** 2, 9)
+    12.0
+    """
+    return norm(centre(points))[()]
+
+
+def centre(points: Points, weights: ArrayLike | None = None) -> np.ndarray:
+    """z − c, or with weights w · (z − c), as a new array. A figure whose points coincide is refused."""
+    z = as_complex(points)
+    w = options.point_weights(weights, z.shape[-1])
+    # Measured from one of its own points, a figure loses no digits however far away it lies.
+    origin = z[..., 0 if w is None else w.argmax()]
+    centred = z - origin[..., None]
+    centred -= centroid(centred, w)
+    if w is not None:
+        centred *= w / w.max()
+    collapsed = norm(centred) <= np.maximum(ROUNDING * np.abs(origin), np.finfo(float).tiny)
+    if collapsed.any():
+        raise ValueError(
+            f"{specimen(points, collapsed.argmax())} is collapsed and has no shape: its points (those with any "
+            "weight) coincide, to the precision of their coordinates"
+        )
+    return centred
+
+
+def centroid(z: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    """The mean point (…, 1), in which point j counts wⱼ²."""
+    shares = np.ones(z.shape[-1]) if weights is None else (weights / weights.max()) ** 2
+    return np.vecdot(shares / shares.sum(), z)[..., None]
+
+
+def norm(z: np.ndarray) -> np.ndarray:
+    """‖z‖, even where the squares would overflow or vanish."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        size = np.asarray(np.sqrt(np.vecdot(z, z).real))
+    extreme = ~((size > 1 / SQUARABLE) & (size < SQUARABLE))
+    size[extreme] = np.hypot.reduce(np.abs(z[extreme]), axis=-1)
+    return size
+
+
+def phase(c: np.ndarray) -> np.ndarray:
+    """The rotation exp(iθ) by the angle θ of c. It is 1 where c is 0, and every rotation is as good."""
+    length = np.abs(c)
+    return np.divide(c, length, out=np.ones_like(c, complex), where=length > 0)
+
+
+def turned_onto(B: np.ndarray, A: np.ndarray) -> np.ndarray:
+    """B turned to lie nearest A: by the angle of B*A."""
+    fit = np.vecdot(B, A)  # vecdot conjugates its first argument
+    return phase(fit)[..., None] * B
+
+
+def least_gap(A: np.ndarray, B: np.ndarray, fit: np.ndarray | None = None) -> np.ndarray:
+    """The least ‖A − exp(iθ) B‖ between pre-shapes that broadcast. `fit` is B*A, if that is known already."""
+    fit = np.vecdot(B, A) if fit is None else fit
+    gap = np.asarray(np.sqrt(np.abs(2 - 2 * np.abs(fit))))  # rounding may leave it just under 0
+    near = gap < NEAR
+    if near.any():  # turn those, and measure
+        A, B = (Z[near] for Z in np.broadcast_arrays(A, B))
+        gap[near] = norm(A - turned_onto(B, A))
+    return gap
