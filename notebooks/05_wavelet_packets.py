@@ -1,3 +1,11 @@
+# ---
+# jupyter:
+#   jupytext:
+#     cell_metadata_filter: tags,-jupyter,-editable,-slideshow
+#     formats: ipynb,py:percent
+#     notebook_metadata_filter: -kernelspec,-jupytext.text_representation
+# ---
+
 # %% [markdown]
 # # 5. Wavelet packets and the best basis
 #

@@ -1,3 +1,11 @@
+# ---
+# jupyter:
+#   jupytext:
+#     cell_metadata_filter: tags,-jupyter,-editable,-slideshow
+#     formats: ipynb,py:percent
+#     notebook_metadata_filter: -kernelspec,-jupytext.text_representation
+# ---
+
 # %% [markdown]
 # # 6. A density from few shapes
 #

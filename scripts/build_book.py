@@ -25,6 +25,7 @@ def gather(source):
     (source / "notebooks").mkdir()
     for path in (ROOT / "notebooks").glob("*.ipynb"):
         notebook = nbformat.read(path, 4)
+        notebook.metadata.pop("jupytext", None)  # the copy has no .py file to be paired with
         for cell in notebook.cells:
             if "solution" in cell.metadata.get("tags", []):
                 cell.metadata = {"tags": ["hide-cell"]}

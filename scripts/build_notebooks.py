@@ -1,37 +1,92 @@
-"""Execute the chapters' .py files into their .ipynb twins, or make student copies without solutions.
+"""Bring each chapter's .py and .ipynb into agreement and execute it, or make student copies without solutions.
 
 python scripts/build_notebooks.py [notebooks/03_retrieval.py ...]
 python scripts/build_notebooks.py --students FOLDER
 """
 
 import argparse
+import hashlib
 import time
 from pathlib import Path
 
 import jupytext
 import nbformat
+from jupytext.combine import combine_inputs_with_outputs
 from nbclient import NotebookClient
 
-CHAPTERS = Path(__file__).parents[1] / "notebooks"
+FOLDER = Path(__file__).parents[1] / "notebooks"
+CHAPTERS = sorted(
+    {path.with_suffix(".py") for suffix in (".py", ".ipynb") for path in FOLDER.glob(f"[0-9][0-9]_*{suffix}")}
+)
 WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
+KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
+SCRIPT = "py:percent"
+# In each chapter's header. A jupytext.toml would also pair the notebooks that students make in the folder.
+PAIRING = {
+    "formats": f"ipynb,{SCRIPT}",
+    # JupyterLab sets these three when a reader folds or inspects a cell, which is no edit.
+    "cell_metadata_filter": "tags,-jupyter,-editable,-slideshow",
+    # These two name the reader's kernel and version of jupytext.
+    "notebook_metadata_filter": "-kernelspec,-jupytext.text_representation",
+}
 
 
-def source(path):
-    """A chapter's cells, with ids that do not change from build to build, and its solutions folded."""
+def text(path):
+    """Either file of a chapter in the form of its .py file, or None if the file is missing."""
+    if not path.exists():
+        return None
     notebook = jupytext.read(path)
-    notebook.metadata = {"kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}}
+    if "formats" not in notebook.metadata.get("jupytext", {}):
+        notebook.metadata.jupytext = PAIRING
+    return jupytext.writes(notebook, SCRIPT)
+
+
+def fingerprint(script):
+    return hashlib.sha256(script.encode()).hexdigest()
+
+
+def latest(path):
+    """The text of whichever file of the chapter has changed since it was last built.
+
+    The .ipynb holds a fingerprint of that build. Modification times would not do, because git resets them.
+    """
+    twin = path.with_suffix(".ipynb")
+    versions = {text(path), text(twin)} - {None}
+    if not versions:
+        raise SystemExit(f"{path}: there is no such chapter")
+    if len(versions) == 1:
+        return versions.pop()
+    built = nbformat.read(twin, 4).metadata.get("built_from")
+    edits = [version for version in versions if fingerprint(version) != built]
+    if len(edits) == 1:
+        return edits.pop()
+    raise SystemExit(
+        f"{path.stem}: its two files differ, and both have changed since it was last built. Compare them with\n"
+        f"    jupytext --diff --diff-format {SCRIPT} {path} {twin}\n"
+        "Put every edit that you want into one file, delete the other, and run make notebooks again."
+    )
+
+
+def assemble(script, twin):
+    """The notebook of a script, with ids that do not change from build to build, and its solutions folded."""
+    notebook = jupytext.reads(script, SCRIPT)
+    if twin.exists():  # for what a script cannot hold, such as a pasted picture
+        notebook = combine_inputs_with_outputs(notebook, nbformat.read(twin, 4))
+    pairing = notebook.metadata.jupytext
+    pairing.pop("text_representation", None)
+    notebook.metadata = {"built_from": fingerprint(script), "jupytext": pairing, "kernelspec": KERNEL}
     for i, cell in enumerate(notebook.cells):
-        cell.id, tags = f"cell-{i}", cell.metadata.get("tags", [])
-        cell.metadata = {"tags": tags} if tags else {}
-        if "solution" in tags:
+        cell.id = f"cell-{i}"
+        cell.metadata.pop("jupyter", None)
+        cell.metadata.pop("collapsed", None)
+        if "solution" in cell.metadata.get("tags", []):
             cell.metadata["jupyter"] = {"source_hidden": True, "outputs_hidden": True}
             cell.metadata["collapsed"] = True
     return nbformat.from_dict(notebook)
 
 
-def execute(path):
-    notebook, start = source(path), time.perf_counter()
-    resources = {"metadata": {"path": path.parent}}
+def execute(notebook, folder):
+    resources = {"metadata": {"path": folder}}
     NotebookClient(
         notebook, store_widget_state=False, record_timing=False, coalesce_streams=True, resources=resources
     ).execute()
@@ -39,14 +94,27 @@ def execute(path):
         for output in cell.get("outputs", []):
             output.get("data", {}).pop(WIDGET_VIEW, None)  # it needs a live kernel; the still stays
     notebook.metadata.language_info.pop("version")
-    nbformat.write(notebook, path.with_suffix(".ipynb"))
+
+
+def build(path):
+    """Execute the chapter's latest text, and only then write its two files."""
+    start = time.perf_counter()
+    twin = path.with_suffix(".ipynb")
+    script = latest(path)
+    notebook = assemble(script, twin)
+    execute(notebook, path.parent)
+    if latest(path) != script:
+        raise SystemExit(f"{path.stem}: it was edited while it ran. Run make notebooks again.")
+    if not path.exists() or path.read_text("utf-8") != script:
+        path.write_text(script, "utf-8")
+    nbformat.write(notebook, twin)
     print(f"{path.stem}: {time.perf_counter() - start:.0f} s")
 
 
 def student_copy(path, folder):
-    """The executed chapter with an empty cell in place of each solution. It never overwrites a file."""
+    """The executed chapter, unpaired, with an empty cell in place of each solution. It never overwrites a file."""
     notebook = nbformat.read(path.with_suffix(".ipynb"), 4)
-
+    notebook.metadata.pop("jupytext", None)
     notebook.cells = [
         nbformat.v4.new_code_cell("# Your solution") if "solution" in cell.metadata.get("tags", []) else cell
         for cell in notebook.cells
@@ -60,8 +128,11 @@ def student_copy(path, folder):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("chapters", nargs="*", type=Path, default=sorted(CHAPTERS.glob("*.py")))
+    parser.add_argument("chapters", nargs="*", type=Path, default=CHAPTERS)
     parser.add_argument("--students", type=Path, metavar="FOLDER")
     arguments = parser.parse_args()
     for chapter in arguments.chapters:
-        student_copy(chapter, arguments.students) if arguments.students else execute(chapter)
+        if arguments.students:
+            student_copy(chapter, arguments.students)
+        else:
+            build(chapter.with_suffix(".py"))
