@@ -71,14 +71,8 @@ def browsing():
 
 
 @contextmanager
-def lab(folder, cells):
-    """A page of JupyterLab in which `cells`, each ending in a widget, have been run."""
-    kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
-    code = [
-        nbformat.v4.new_code_cell(cell)
-        for cell in ["import shapelab as sl\nfrom shapelab import datasets, widgets", *cells]
-    ]
-    nbformat.write(nbformat.v4.new_notebook(cells=code, metadata=kernel), folder / "widgets.ipynb")
+def opened(folder, notebook):
+    """A page of JupyterLab that serves `folder`, with `notebook` open and its kernel idle."""
     settings = folder / ".CONFIG/lab/user-settings/@jupyterlab"
     for name, text in {
         "notebook-extension/tracker": '{"windowingMode": "none"}',
@@ -96,9 +90,22 @@ def lab(folder, cells):
         f"--IdentityProvider.token={token}",
     ]
     with serving(folder, lambda port: [*options, f"--port={port}"]) as address, browsing() as page:
-        page.goto(f"{address}/lab/tree/widgets.ipynb?token={token}")
+        page.goto(f"{address}/lab/tree/{notebook}?token={token}")
         ready = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'"
         page.wait_for_function(ready, timeout=90_000)
+        yield page
+
+
+@contextmanager
+def lab(folder, cells):
+    """A page of JupyterLab in which `cells`, each ending in a widget, have been run."""
+    kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
+    code = [
+        nbformat.v4.new_code_cell(cell)
+        for cell in ["import shapelab as sl\nfrom shapelab import datasets, widgets", *cells]
+    ]
+    nbformat.write(nbformat.v4.new_notebook(cells=code, metadata=kernel), folder / "widgets.ipynb")
+    with opened(folder, "widgets.ipynb") as page:
         page.evaluate("jupyterapp.shell.collapseLeft()")
         page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
         expect(page.locator(".shapelab")).to_have_count(len(cells), timeout=120_000)
