@@ -8,7 +8,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -44,9 +44,7 @@ class _Process:
     def __init__(self) -> None:
         self.pool = ThreadPoolExecutor(cores(), "shapelab")
         self.blas = ThreadpoolController()
-        self.lock = threading.Lock()
-        self.limit = ExitStack()
-        self.callers = 0
+        self.limiting = threading.Lock()
 
 
 _PROCESSES: dict[int, _Process] = {}
@@ -63,20 +61,17 @@ def one_blas_thread() -> Iterator[None]:
     """Keep matrix products on the calling thread. It also decorates a function.
 
     The threads of BLAS spin while they wait for one another. On small matrices they gain nothing, and on a busy
-    machine they lose a factor of ten. The setting is the process's, so the last caller to leave restores it.
+    machine they lose a factor of ten. The setting is the process's, so only the first caller makes and undoes it.
     """
     process = _process()
-    with process.lock:
-        if not process.callers:
-            process.limit.enter_context(process.blas.limit(limits=1, user_api="blas"))
-        process.callers += 1
-    try:
+    if not process.limiting.acquire(blocking=False):
         yield
+        return
+    try:
+        with process.blas.limit(limits=1, user_api="blas"):
+            yield
     finally:
-        with process.lock:
-            process.callers -= 1
-            if not process.callers:
-                process.limit.close()
+        process.limiting.release()
 
 
 @one_blas_thread()

@@ -78,7 +78,7 @@ def test_a_figure_of_eight_is_matched_in_either_direction():
     a, b = eight + 0.02j * np.cos(t), eight - 0.02j * np.cos(t)  # the other lobe is the larger
     assert sl.outline.signed_area(a) * sl.outline.signed_area(b) < 0
     for other in b, np.roll(b[::-1], 9):
-        assert sl.distance(a, other, free_start=True) <= sl.distance(a, b)
+        assert sl.distance(a, other, free_start=True) <= sl.distance(a, b) + 1e-12
         hits = sl.ShapeIndex(free_start=True).fit([other]).query(a, 1)
         assert sl.distance(hits.matched([other]), a) == pytest.approx(hits.distances)
-        assert sl.distance(sl.correspond(other, to=a), a) <= sl.distance(a, b)
+        assert sl.distance(sl.correspond(other, to=a), a) <= sl.distance(a, b) + 1e-12

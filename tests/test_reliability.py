@@ -279,11 +279,12 @@ def test_a_fit_uses_one_blas_thread_and_gives_the_others_back():
     def threads():
         return {pool["num_threads"] for pool in threadpoolctl.threadpool_info() if pool["user_api"] == "blas"}
 
-    seen = []
-    with threadpoolctl.threadpool_limits(2), ThreadPoolExecutor(4) as pool:
-        models = [sl.ShapeModel(cost=lambda shares: seen.append(threads()) or 1.0) for _ in range(4)]
-        list(pool.map(lambda model: model.fit(GOOD), models))
-        assert all(counts == {1} for counts in seen) and threads() == {2}
+    before, seen = threads(), []
+    sl.ShapeModel(cost=lambda shares: seen.append(threads()) or 1.0).fit(GOOD)
+    assert seen[0] == {1} and threads() == before
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda _: sl.ShapeModel().fit(GOOD), range(12)))
+    assert threads() == before
 
 
 @pytest.mark.parametrize("name", ["LOKY_MAX_CPU_COUNT", "OMP_NUM_THREADS", "NUMBA_NUM_THREADS"])

@@ -10,7 +10,13 @@ import numba
 from numba.core import event
 
 # Without reference counts (`_nrt`) nothing can be allocated, and threads do not fight over an array's counter.
-SETTINGS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
+# Sums may be taken in any order (`reassoc`), so that they vectorise.
+SETTINGS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "_nrt": False,
+    "fastmath": {"reassoc", "contract"},
+}
 NOTICE = "shapelab: compiling the search tree. This takes a few seconds, and is remembered."
 
 _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
@@ -20,8 +26,11 @@ FINGERPRINT = hashlib.sha256(_SOURCES).hexdigest()[:12]
 class _Notice(event.Listener):
     """numba tells its listeners when it compiles, and not when it reads its cache."""
 
+    said = False
+
     def on_start(self, compiling: Any) -> None:
-        if compiling.data["dispatcher"].py_func.__qualname__.endswith(FINGERPRINT):
+        if not self.said and compiling.data["dispatcher"].py_func.__qualname__.endswith(FINGERPRINT):
+            self.said = True
             logging.getLogger("shapelab").warning(NOTICE)
 
     def on_end(self, compiling: Any) -> None:

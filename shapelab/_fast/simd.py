@@ -39,9 +39,9 @@ def _pick(builder: Any, v: Any, lanes: Any) -> Any:
     return builder.shuffle_vector(v, v, ir.Constant(ir.VectorType(I32, len(lanes)), lanes))
 
 
-def _fold(builder: Any, v: Any, combine: Any) -> Any:
-    """Combine the two halves of a vector until one lane is left."""
-    while (n := v.type.count) > 1:
+def _fold(builder: Any, v: Any, combine: Any, until: int = 1) -> Any:
+    """Combine the two halves of a vector until `until` lanes are left."""
+    while (n := v.type.count) > until:
         v = combine(_pick(builder, v, range(n // 2)), _pick(builder, v, range(n // 2, n)))
     return v
 
@@ -91,9 +91,31 @@ def added(_: Any, a: Any, b: Any) -> Any:
 
 
 @intrinsic
-def lesser(_: Any, a: Any, b: Any) -> Any:
-    """The lesser of each two lanes."""
-    return a(a, b), lambda _, builder, __, args: builder.select(builder.icmp_signed("<", *args), *args)
+def any_within(_: Any, v: Any, limit: Any) -> Any:
+    """Whether any int32 lane is at most `limit`."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        least = _fold(
+            builder, args[0], lambda a, b: builder.select(builder.icmp_signed("<", a, b), a, b), until=8
+        )
+        within = builder.icmp_signed("<=", least, _spread(builder, builder.trunc(args[1], I32), 8))
+        return builder.icmp_unsigned("!=", builder.bitcast(within, ir.IntType(8)), ir.IntType(8)(0))
+
+    return types.boolean(v, types.int64), generate
+
+
+@intrinsic
+def totals(_: Any, a: Any, b: Any) -> Any:
+    """The sums of two int32 vectors, found together."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        interleaved = [lane + half for lane in range(a.width) for half in (0, a.width)]
+        both = builder.shuffle_vector(*args, ir.Constant(ir.VectorType(I32, 2 * a.width), interleaved))
+        two = _fold(builder, both, builder.add, until=2)
+        sums = [builder.zext(builder.extract_element(two, I32(i)), ir.IntType(64)) for i in range(2)]
+        return context.make_tuple(builder, signature.return_type, sums)
+
+    return types.UniTuple(types.int64, 2)(a, b), generate
 
 
 @intrinsic
@@ -102,20 +124,50 @@ def total(_: Any, v: Any) -> Any:
     return v.dtype(v), lambda _, b, __, args: b.extract_element(_fold(b, args[0], b.add), I32(0))
 
 
+def _halves(builder: Any, v: Any) -> Any:
+    """Each int32 lane as the two int16 coordinates that it holds."""
+    return builder.bitcast(v, ir.VectorType(I16, 2 * v.type.count))
+
+
+def _pair_products(builder: Any, a: Any, b: Any) -> Any:
+    """Multiply int16 coordinates, and add each pair's products into an int32 lane. On x86 it is one instruction."""
+    n = a.type.count
+    products = builder.mul(*(builder.sext(v, ir.VectorType(I32, n)) for v in (a, b)))
+    return builder.add(_pick(builder, products, range(0, n, 2)), _pick(builder, products, range(1, n, 2)))
+
+
 @intrinsic
 def squared_gaps(_: Any, point: Any, low: Any, high: Any) -> Any:
-    """Each int32 lane holds two int16 coordinates: the squared distance of `point` from [low, high] in them."""
+    """For each pair of coordinates, the squared distance of `point` from the box [low, high]."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        n = 2 * point.width
-        p, lo, hi = (builder.bitcast(v, ir.VectorType(I16, n)) for v in args)
+        p, lo, hi = (_halves(builder, v) for v in args)
         above = builder.select(builder.icmp_signed(">", p, lo), p, lo)
-        nearest = builder.select(builder.icmp_signed("<", above, hi), above, hi)
-        gap = builder.sext(builder.sub(p, lo if args[1] is args[2] else nearest), ir.VectorType(I32, n))
-        squares = builder.mul(gap, gap)
-        return builder.add(_pick(builder, squares, range(0, n, 2)), _pick(builder, squares, range(1, n, 2)))
+        gap = builder.sub(p, builder.select(builder.icmp_signed("<", above, hi), above, hi))
+        return _pair_products(builder, gap, gap)
 
     return point(point, low, high), generate
+
+
+@intrinsic(prefer_literal=True)
+def add_products(_: Any, sums: Any, rows: Any, factors: Any, count: Any) -> Any:
+    """sums + Σ rows[j] · factors[j], over the first `count` rows of pairs of coordinates, written out in full."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        result = args[0]
+        rows_at, factors_at = (
+            context.make_array(signature.args[i])(context, builder, args[i]).data for i in (1, 2)
+        )
+        rows_at = builder.bitcast(rows_at, result.type.as_pointer())
+        for j in map(I32, range(count.literal_value)):
+            row = builder.load(builder.gep(rows_at, [j]), align=1)
+            factor = _spread(builder, builder.load(builder.gep(factors_at, [j])), sums.width)
+            result = builder.add(
+                result, _pair_products(builder, _halves(builder, row), _halves(builder, factor))
+            )
+        return result
+
+    return sums(sums, rows, factors, count), generate
 
 
 @intrinsic

@@ -1,8 +1,8 @@
-"""The nearest codes in a kd-tree: `PlaneTree.search`, for batches of queries, in whole-number arithmetic.
+"""The nearest codes in a kd-tree: `PlaneTree.search`, for a batch of queries, in whole-number arithmetic.
 
 Each 32-bit number holds a pair of 16-bit coordinates, and all distances are squared. A query has one code, or two
-with its mirror image, and the nearer counts. It keeps its best in a heap of keys, square · 2³² + slot, where a slot
-is a place in the leaves' order. The worst of them is the limit beyond which nothing is of interest.
+with its mirror image; each code is a *probe*. A query keeps its best in a heap of keys, square · 2³² + slot, where
+a slot is a place in the leaves' order. The worst of them is the limit beyond which nothing is of interest.
 """
 
 from typing import Any, NamedTuple
@@ -10,88 +10,111 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .compiler import inlined, kernel
-from .simd import added, least_from, lesser, load, prefetch, spread, squared_gaps, tagged, total
+from .simd import (
+    add_products,
+    added,
+    any_within,
+    least_from,
+    load,
+    prefetch,
+    spread,
+    squared_gaps,
+    tagged,
+    total,
+    totals,
+)
 
-BLOCK = 64  # codes that are compared with a query at once
-LEADING = 16  # pairs of coordinates that have boxes, and that blocks hold
-STRIDE = 8  # pairs of coordinates between two chances to abandon a block
+BLOCK = 64  # codes that are compared with a probe at once
+LEADING = 16  # pairs of coordinates that blocks hold
+STRIDE = 8  # pairs of coordinates that have boxes, and that come between two chances to abandon a block
 QUEUE = 8  # codes that wait together to be fetched from memory
-DEPTH = 64  # of the stack: more than any tree has levels
-FAR = 2**31 - 1  # beyond any squared distance
-NO_SLOT = 2**32 - 1
+TAG = BLOCK - 1  # the low bits of a bound, which give way to its place in the block
+LOW = 2**32 - 1  # the low half of a key
 
 
 class Layout(NamedTuple):
     """The arrays of a tree."""
 
     boxes: np.ndarray  # for each cut, the low and high corners of its two sides
-    blocks: np.ndarray  # for each block, LEADING rows of BLOCK codes
+    blocks: np.ndarray  # for each block, the `strides` of its codes, side by side
     codes: np.ndarray  # for each slot, its whole code
     leaf_size: int
 
 
-def nearest(layout: Layout, tiles: np.ndarray, queries: np.ndarray, count: int, limits: np.ndarray) -> tuple:
-    """The `count` nearest codes within each query's limit, the worst first, with slot −1 where there are fewer.
+class Batch(NamedTuple):
+    """Queries, with room for their results and for the work."""
 
-    Returns their squared distances, their slots, and each query's counts of node tests and of leaves.
+    probes: np.ndarray
+    factors: np.ndarray  # for each probe q, the `strides` of −2 q and ‖q‖²
+    mirrored: int  # 1 if each query has two probes, and else 0: probe p is of query p >> mirrored
+    heaps: np.ndarray
+    limits: np.ndarray  # for each probe, its heap's worst square, rounded up over the bits of a tag
+    node_tests: np.ndarray
+    leaves: np.ndarray
+    homes: np.ndarray  # for each probe, the node that it has searched already, as first · 2³² + last
+    stack: np.ndarray  # nodes that wait: their first and last leaf, their row of `lists`, and its length
+    lists: np.ndarray  # the probes that wait at a node, as keys: their gap from its box · 2³² + probe
+    queue: np.ndarray  # codes that wait to be measured: their lower bound, their slot, and the probe
+
+
+def strides(codes: np.ndarray, factor: int = 1) -> np.ndarray:
+    """The first two strides of each code, (n, 2, STRIDE + 1): its pairs times `factor`, then its sum of squares."""
+    leading = codes[:, :LEADING].view(np.int16).reshape(len(codes), 2, 2 * STRIDE)
+    squares = np.einsum("ijk,ijk->ij", leading, leading, dtype=np.int32)
+    return np.dstack([(factor * leading).view(np.int32), squares])
+
+
+def nearest(layout: Layout, queries: np.ndarray, count: int, limits: np.ndarray, home: int) -> tuple:
+    """The `count` nearest codes to queries (n, 1 or 2, coordinates) within their limits, the worst first.
+
+    Returns their squared distances; their slots, which are −1 where there are fewer; and each query's counts of
+    node tests and of leaves. `home` is the number of leaves that a probe searches alone.
     """
-    n = len(queries)
-    heaps = np.repeat(limits.astype(np.int64)[:, None] << 32 | NO_SLOT, count, axis=1)
-    counts, homes = np.zeros((n, 2), np.int64), np.zeros(n, np.int64)
-    _walk(
-        *layout,
-        tiles,
-        queries,
-        heaps,
-        counts,
-        homes,
-        np.empty((DEPTH, 3), np.int64),
-        np.empty((QUEUE, 2), np.int64),
+    n, forms, _ = queries.shape
+    probes, limits = queries.reshape(n * forms, -1).view(np.int32), limits.astype(np.int64)
+    depth = len(layout.boxes).bit_length() + 2
+    batch = Batch(
+        probes,
+        strides(probes, -2),
+        mirrored=forms - 1,
+        heaps=np.repeat(limits[:, None] << 32 | LOW, count, axis=1),
+        limits=np.repeat(limits | TAG, forms),
+        node_tests=np.zeros(len(probes), np.int64),
+        leaves=np.zeros(len(probes), np.int64),
+        homes=np.zeros(len(probes), np.int64),
+        stack=np.repeat(np.arange(depth)[:, None], 4, axis=1),  # each place starts with a row of its own
+        lists=np.empty((depth, len(probes)), np.int64),
+        queue=np.empty((QUEUE, 3), np.int64),
     )
-    return heaps >> 32, heaps.astype(np.int32), counts[:, 0], counts[:, 1]
+    _walk(tuple(layout), tuple(batch), home)
+    node_tests, leaves = (counts.reshape(n, forms).max(axis=1) for counts in (batch.node_tests, batch.leaves))
+    return batch.heaps >> 32, batch.heaps.astype(np.int32), node_tests, leaves
 
 
 @inlined
-def _gap(boxes: np.ndarray, cut: int, side: int, forms: np.ndarray) -> int:
-    """The node test."""
-    low, high = (
-        load(boxes[cut], 2 * side * LEADING, LEADING),
-        load(boxes[cut], (2 * side + 1) * LEADING, LEADING),
-    )
-    gap = total(squared_gaps(load(forms[0], 0, LEADING), low, high))
-    if len(forms) > 1:
-        gap = min(gap, total(squared_gaps(load(forms[1], 0, LEADING), low, high)))
-    return gap
+def _gaps(box: np.ndarray, probe: np.ndarray) -> tuple[int, int]:
+    """The node tests of a cut's two sides."""
+    point = load(probe, 0, STRIDE)
+    left = squared_gaps(point, load(box, 0, STRIDE), load(box, STRIDE, STRIDE))
+    right = squared_gaps(point, load(box, 2 * STRIDE, STRIDE), load(box, 3 * STRIDE, STRIDE))
+    return totals(left, right)
 
 
 @inlined
-def _scan(block: np.ndarray, query: np.ndarray, limit: int) -> tuple[Any, int]:
-    """A block's distances in the leading coordinates, each tagged with its lane, and the least of them.
-
-    The sums are abandoned once all of them have passed the limit.
-    """
-    sums, least = spread(np.int32(0), BLOCK), 0
-    for start in range(0, LEADING, STRIDE):
-        for j in range(STRIDE):
-            row = load(block, (start + j) * BLOCK, BLOCK)
-            sums = added(sums, squared_gaps(spread(query[start + j], BLOCK), row, row))
-        least = least_from(tagged(sums), 0)
-        if least > limit:
-            break
-    return tagged(sums), least
+def _add_stride(sums: Any, stride: np.ndarray, factors: np.ndarray) -> Any:
+    """Add ‖x‖² + ‖q‖² − 2 x·q, over one stride of coordinates, for each code x of a block."""
+    squares = added(load(stride, STRIDE * BLOCK, BLOCK), spread(factors[STRIDE], BLOCK))
+    return add_products(added(sums, squares), stride, factors, STRIDE)
 
 
 @inlined
-def _square(code: np.ndarray, forms: np.ndarray) -> int:
+def _square(code: np.ndarray, probe: np.ndarray) -> int:
     """The distance in all the coordinates."""
-    least = FAR
-    for query in forms:
-        sums = spread(np.int32(0), LEADING)
-        for j in range(0, len(code), LEADING):
-            part = load(code, j, LEADING)
-            sums = added(sums, squared_gaps(load(query, j, LEADING), part, part))
-        least = min(least, total(sums))
-    return least
+    sums = spread(np.int32(0), LEADING)
+    for j in range(0, len(code), LEADING):
+        part = load(code, j, LEADING)
+        sums = added(sums, squared_gaps(load(probe, j, LEADING), part, part))
+    return total(sums)
 
 
 @inlined
@@ -107,95 +130,112 @@ def _replace_worst(heap: np.ndarray, key: int) -> None:
 
 
 @inlined
-def _limit(heap: np.ndarray) -> int:
-    """The worst square in a heap, rounded up over the bits that a tag takes."""
-    return heap[0] >> 32 | (BLOCK - 1)
-
-
-@inlined
-def _offer(codes: np.ndarray, forms: np.ndarray, queue: np.ndarray, waiting: int, heap: np.ndarray) -> int:
-    """Enter the waiting codes that are near enough in the heap, and return the new limit."""
+def _empty_queue(tree: Layout, batch: Batch, waiting: int) -> None:
+    """Enter the waiting codes that are near enough in their heaps: each once, for the nearer of two probes."""
     for i in range(waiting):
-        bound, slot = queue[i, 0], queue[i, 1]
-        if bound <= _limit(heap):
-            key = _square(codes[slot], forms) << 32 | slot
-            if key < heap[0]:
-                _replace_worst(heap, key)
-    return _limit(heap)
+        bound, slot, p = batch.queue[i, 0], batch.queue[i, 1], batch.queue[i, 2]
+        if bound <= batch.limits[p]:
+            heap, square = batch.heaps[p >> batch.mirrored], _square(tree.codes[slot], batch.probes[p])
+            if square << 32 | slot < heap[0] and (
+                not batch.mirrored or square + (p & 1) <= _square(tree.codes[slot], batch.probes[p ^ 1])
+            ):
+                _replace_worst(heap, square << 32 | slot)
+                batch.limits[p] = batch.limits[p ^ batch.mirrored] = heap[0] >> 32 | TAG
 
 
 @inlined
-def _search(
-    tree: Layout, first: int, last: int, forms: Any, heap: Any, counts: Any, stack: Any, queue: Any
-) -> None:
-    """Search the node with this range of leaves, nearer child first. The further one waits on the stack."""
-    limit, height, waiting, gap = _limit(heap), 0, 0, 0
-    while True:
-        while gap <= limit and last - first > 1:
-            cut = (first + last) >> 1
-            left, right = _gap(tree.boxes, cut, 0, forms), _gap(tree.boxes, cut, 1, forms)
-            counts[0] += 2
-            stack[height, 0], stack[height, 1] = (first, cut) if right < left else (cut, last)
-            stack[height, 2] = max(left, right)
-            height += max(left, right) <= limit  # no branch, so none to mispredict
-            first, last = (cut, last) if right < left else (first, cut)
-            gap = min(left, right)
-        if gap <= limit:
-            counts[1] += 1
-            start, stop = first * tree.leaf_size, min(last * tree.leaf_size, len(tree.codes))
-            for block in range(start // BLOCK, (stop - 1) // BLOCK + 1):
-                bounds, least = _scan(tree.blocks[block], forms[0], limit)
-                if len(forms) > 1:
-                    mirror_bounds, mirror_least = _scan(tree.blocks[block], forms[1], limit)
-                    bounds, least = lesser(bounds, mirror_bounds), min(least, mirror_least)
-                while least <= limit:
-                    slot = block * BLOCK + least % BLOCK
-                    if start <= slot < stop:
-                        for j in range(0, tree.codes.shape[1], LEADING):
-                            prefetch(tree.codes[slot], j)
-                        queue[waiting, 0], queue[waiting, 1] = least, slot
-                        waiting += 1
-                        if waiting == QUEUE:
-                            limit, waiting = _offer(tree.codes, forms, queue, waiting, heap), 0
-                    least = least_from(bounds, least + 1)
-            if tree.leaf_size < BLOCK:  # small leaves are for counting, so their limit must not lag
-                limit, waiting = _offer(tree.codes, forms, queue, waiting, heap), 0
-        if not height:
-            break
+def _open_leaf(tree: Layout, batch: Batch, leaf: int, probes: np.ndarray, waiting: int) -> int:
+    """Compare some probes with a leaf's blocks, and queue the codes that survive. Returns the queue's length."""
+    start, stop = leaf * tree.leaf_size, min((leaf + 1) * tree.leaf_size, len(tree.codes))
+    for b in range(start // BLOCK, (stop - 1) // BLOCK + 1):
+        block = tree.blocks[b]
+        for i in range(len(probes)):
+            p = probes[i] & LOW  # known not to be negative, it is quicker to index with
+            limit = batch.limits[p]
+            sums = _add_stride(spread(np.int32(0), BLOCK), block[0], batch.factors[p, 0])
+            if not any_within(sums, limit):
+                continue
+            sums = _add_stride(sums, block[1], batch.factors[p, 1])
+            if not any_within(sums, limit):
+                continue
+            bounds = tagged(sums)
+            least = least_from(bounds, 0)
+            while least <= batch.limits[p]:
+                slot = b * BLOCK + (least & TAG)
+                if start <= slot < stop:
+                    for j in range(0, tree.codes.shape[1], LEADING):
+                        prefetch(tree.codes[slot], j)
+                    batch.queue[waiting, 0], batch.queue[waiting, 1], batch.queue[waiting, 2] = least, slot, p
+                    waiting += 1
+                    if waiting == QUEUE:
+                        _empty_queue(tree, batch, waiting)
+                        waiting = 0
+                least = least_from(bounds, least + 1)
+    return waiting
+
+
+@inlined
+def _search(tree: Layout, batch: Batch, first: int, last: int, size: int) -> None:
+    """Take the `size` probes in the stack's first list through a node. They go first to the side that is nearer to
+    more of them, so a probe that is alone makes the textbook search.
+    """
+    stack, lists, height, waiting = batch.stack, batch.lists, 1, 0
+    stack[0, 0], stack[0, 1], stack[0, 3] = first, last, size
+    while height:
         height -= 1
-        first, last, gap = stack[height, 0], stack[height, 1], stack[height, 2]
-    _offer(tree.codes, forms, queue, waiting, heap)
+        first, last, row = stack[height, 0], stack[height, 1], stack[height, 2]
+        probes, size = lists[row], 0
+        for i in range(stack[height, 3]):  # prune, with no branch to mispredict
+            gap, p = probes[i] >> 32, probes[i] & LOW
+            probes[size] = p
+            size += (gap <= batch.limits[p]) & (batch.homes[p] != first << 32 | last)
+        if not size:
+            continue
+        if last - first == 1:
+            for p in probes[:size]:
+                batch.leaves[p] += 1
+            waiting = _open_leaf(tree, batch, first, probes[:size], waiting)
+            if tree.leaf_size < BLOCK:  # small leaves are for counting, so their limit must not lag
+                _empty_queue(tree, batch, waiting)
+                waiting = 0
+            continue
+        cut, other_row, votes = (first + last) >> 1, stack[height + 1, 2], 0
+        for i in range(size):
+            p = probes[i] & LOW
+            left, right = _gaps(tree.boxes[cut], batch.probes[p])
+            probes[i], lists[other_row, i] = left << 32 | p, right << 32 | p
+            votes += 1 if right < left else -1
+            batch.node_tests[p] += 2
+        to_left, to_right = (height, height + 1) if votes > 0 else (height + 1, height)
+        stack[to_left, 0], stack[to_left, 1], stack[to_left, 2], stack[to_left, 3] = first, cut, row, size
+        stack[to_right, 0], stack[to_right, 1], stack[to_right, 2], stack[to_right, 3] = (
+            cut,
+            last,
+            other_row,
+            size,
+        )
+        height += 2
+    _empty_queue(tree, batch, waiting)
 
 
 @kernel
-def _walk(
-    boxes: Any,
-    blocks: Any,
-    codes: Any,
-    leaf_size: int,
-    tiles: Any,
-    queries: Any,
-    heaps: Any,
-    counts: Any,
-    homes: Any,
-    stack: Any,
-    queue: Any,
-) -> None:
-    """Each query first searches the tile that it falls in, its home, which gives it a tight limit. Then each tile
-    is searched by all the other queries, while it is in the cache.
+def _walk(tree_fields: tuple, batch_fields: tuple, home: int) -> None:
+    """Each probe first searches the small node that it falls in, its home, which gives it a tight limit. Then all
+    go through the rest of the tree together, so that a leaf is read from memory once for them all.
     """
-    tree = Layout(boxes, blocks, codes, leaf_size)
-    for q in range(len(queries)):
-        first, last = 0, len(tiles) - 1
-        while last - first > 1:
-            middle = (first + last) >> 1
-            if _gap(boxes, tiles[middle], 1, queries[q]) < _gap(boxes, tiles[middle], 0, queries[q]):
-                first = middle
-            else:
-                last = middle
-        homes[q] = first
-    for at_home in (True, False):
-        for tile in range(len(tiles) - 1):
-            for q in range(len(queries)):
-                if (homes[q] == tile) == at_home:
-                    _search(tree, tiles[tile], tiles[tile + 1], queries[q], heaps[q], counts[q], stack, queue)
+    tree, batch = Layout(*tree_fields), Batch(*batch_fields)
+    n, leaves = len(batch.probes), len(tree.boxes)
+    for turn in range(n + 1):
+        first, last, probes = 0, leaves, batch.lists[batch.stack[0, 2]]
+        if turn < n:
+            while last - first > home:
+                cut = (first + last) >> 1
+                left, right = _gaps(tree.boxes[cut], batch.probes[turn])
+                first, last = (cut, last) if right < left else (first, cut)
+            probes[0] = turn
+        else:
+            for p in range(n):
+                probes[p] = p
+        _search(tree, batch, first, last, 1 if turn < n else n)
+        if turn < n:
+            batch.homes[turn] = first << 32 | last

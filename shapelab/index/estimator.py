@@ -12,13 +12,13 @@ from .. import options
 from ..estimator import ShapeEstimator, atomic_fit
 from ..kendall.distances import METRICS
 from ..shapes import Points, Shapes, as_complex, has_free_start
-from ..threads import thread_count
+from ..threads import one_blas_thread, thread_count
 from .catalogue import Catalogue
 from .hits import Hits
 from .kdtree import count_leaves
 from .metrics import Metric, VectorMetric
 from .scan import Scan
-from .search import Found, search
+from .search import Found, Source, search
 from .tree import Tree, usual_leaf_size
 
 LARGE = (
@@ -35,7 +35,6 @@ class _Settings(NamedTuple):
     leaf_size: int
     pca: bool
     algorithm: str
-    n_jobs: int | None
 
 
 class ShapeIndex(ShapeEstimator):
@@ -138,7 +137,6 @@ class ShapeIndex(ShapeEstimator):
             else options.count("leaf_size", self.leaf_size),
             options.flag("pca", self.pca),
             options.choice("algorithm", self.algorithm, ("auto", "tree", "scan")),
-            self.n_jobs,
         )
         self._trees: dict[Metric, Tree | None] = {}
         self._tree(self._catalogue.metric(self.free_start_))
@@ -152,7 +150,7 @@ class ShapeIndex(ShapeEstimator):
         wanted = settings.algorithm == "tree" or (settings.algorithm == "auto" and len(metric.rows) >= LARGE)
         if wanted and metric not in self._trees:
             try:
-                self._trees[metric] = Tree(metric, settings.leaf_size, settings.pca, settings.n_jobs)
+                self._trees[metric] = Tree(metric, settings.leaf_size, settings.pca, self.n_jobs)
             except MemoryError:
                 raise
             except Exception as error:  # numba may be missing, or fail in any way under a new version
@@ -165,6 +163,7 @@ class ShapeIndex(ShapeEstimator):
                 self._trees[metric] = None
         return self._trees.get(metric)
 
+    @one_blas_thread()
     def query(
         self, points: Points, k: int = 10, weights: ArrayLike | None = None, *, reflect: bool | None = None
     ) -> Hits:
@@ -201,10 +200,11 @@ class ShapeIndex(ShapeEstimator):
         weights = options.point_weights(weights, m, matrix=catalogue.embedding)
 
         tree = self._tree(catalogue.metric(free_start)) if weights is None else None
-        parts = []
-        for forms in catalogue.searches(points, free_start, reflect, weights):
-            scan = None if tree and settings.algorithm == "tree" else Scan(size, settings.n_jobs)
-            parts.append(search(forms, k, tree, scan, settings.n_jobs))
+        sources: list[Source] = [tree] if tree else []
+        if not tree or settings.algorithm == "auto":
+            sources.append(Scan(size))
+        searches = catalogue.searches(points, free_start, reflect, weights)
+        parts = [search(forms, k, sources, self.n_jobs) for forms in searches]
         found = Found(*map(np.concatenate, zip(*parts)))
 
         shifts, reverse = np.zeros(found.positions.shape), np.zeros(found.positions.shape, bool)

@@ -5,7 +5,7 @@ is nearer than the bound of every other shape, nothing that was skipped could ha
 asks for more.
 """
 
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -16,6 +16,7 @@ TIE = 2.0**-40  # distances are ranked in steps of this, about 1e-12, so that ro
 GROWTH = (
     8  # each round asks for this many times as much, so all the earlier ones together cost a seventh more
 )
+MOST_CANDIDATES = 2**20  # of all the queries that are asked about at once, which bounds the memory
 TREE_SHARE = 1 / 50  # measuring more than this share of the shapes costs about as much as a scan
 
 
@@ -27,23 +28,29 @@ class Form(NamedTuple):
 
 
 class Candidates(NamedTuple):
-    """The shapes with the least lower bounds, for each query."""
+    """For each query, the shapes with the least lower bounds, and their exact distances."""
 
-    positions: np.ndarray  # (n, count), and −1 where fewer lie within the radius
+    positions: np.ndarray  # (n, count), in order, and −1 where fewer lie within the radius
+    distances: np.ndarray  # (n, count, forms), which may be infinite beyond the radius
     beyond: np.ndarray  # (n,): any other shape within the radius is at least this far away
-    node_tests: np.ndarray | int = 0
-    leaves: np.ndarray | int = 0
+    node_tests: np.ndarray
+    leaves: np.ndarray
+
+    @classmethod
+    def room(cls, n: int, count: int, forms: int) -> Self:
+        """Arrays for a source to fill."""
+        return cls(
+            np.empty((n, count), int), np.empty((n, count, forms)), np.empty(n), *np.zeros((2, n), int)
+        )
 
 
 class Source(Protocol):
     """The scan, or the tree."""
 
-    spare: int  # how many more than k candidates are worth asking for at first
+    def first_count(self, k: int) -> int:
+        """How many candidates are likely to settle the k nearest."""
 
-    def batch(self, queries: int, count: int) -> int:
-        """How many of the queries to ask about at once."""
-
-    def candidates(self, forms: list[Form], count: int, radius: np.ndarray) -> Candidates:
+    def candidates(self, forms: list[Form], count: int, radius: np.ndarray, n_jobs: int | None) -> Candidates:
         """Up to `count` candidates for each query, leaving out any whose bound exceeds its radius."""
 
 
@@ -56,68 +63,72 @@ class Found(NamedTuple):
     node_tests: np.ndarray
     leaves: np.ndarray
     refined: np.ndarray
+    settled: np.ndarray
 
 
-def search(
-    forms: list[Form], k: int, tree: Source | None, scan: Source | None, n_jobs: int | None = None
-) -> Found:
-    """The k nearest shapes. Given both a tree and a scan, a query that the tree cannot settle goes to the scan."""
+def search(forms: list[Form], k: int, sources: list[Source], n_jobs: int | None) -> Found:
+    """The k nearest shapes, from the first source; or from the last, for a query that needs many candidates."""
     n, size = len(forms[0].queries), len(forms[0].metric.rows)
     found = Found(
-        np.full((n, k), np.inf), np.zeros((n, k), int), np.zeros((n, k), bool), *np.zeros((3, n), int)
+        distances=np.full((n, k), np.inf),
+        positions=np.zeros((n, k), int),
+        reflected=np.zeros((n, k), bool),
+        node_tests=np.zeros(n, int),
+        leaves=np.zeros(n, int),
+        refined=np.zeros(n, int),
+        settled=np.zeros(n, bool),
     )
-    settled, count = np.zeros(n, bool), k
-    while not settled.all():
-        source = tree if tree and (scan is None or count <= TREE_SHARE * size) else scan
-        assert source is not None
-        count = min(max(count, k + source.spare), size)
-        _round(forms, source, count, found, settled, n_jobs)
+    count = k
+    while (waiting := np.flatnonzero(~found.settled)).size:
+        source = sources[0] if count <= TREE_SHARE * size else sources[-1]
+        count = min(max(count, source.first_count(k)), size)
+        for at in np.array_split(waiting, min(len(waiting), len(waiting) * count // MOST_CANDIDATES + 1)):
+            asked = [Form(metric, queries if len(at) == n else queries[at]) for metric, queries in forms]
+            radius = found.distances[at, -1] + 2 * TIE
+            for whole, part in zip(found, _round(asked, k, source, count, radius, n_jobs)):
+                whole[at] = part
         count *= GROWTH
     return found
 
 
 def _round(
-    forms: list[Form], source: Source, count: int, found: Found, settled: np.ndarray, n_jobs: int | None
-) -> None:
-    """Measure `count` candidates for each query that is not yet settled."""
-    waiting, k = np.flatnonzero(~settled), found.distances.shape[1]
+    forms: list[Form], k: int, source: Source, count: int, radius: np.ndarray, n_jobs: int | None
+) -> Found:
+    """The k nearest of `count` candidates, and whether that settles it."""
+    candidates = source.candidates(forms, count, radius, n_jobs)
+    positions, plain, mirror = (
+        candidates.positions,
+        candidates.distances[..., 0],
+        candidates.distances[..., -1],
+    )
+    reflected = _steps(mirror) < _steps(plain)  # a tie goes to the plain one
+    distances = np.where(reflected, mirror, plain)
 
-    def work(piece: slice) -> None:
-        at = waiting[piece]
-        asked = [Form(metric, queries[at]) for metric, queries in forms]
-        radius = found.distances[at, -1] + 2 * TIE
-        candidates = source.candidates(asked, count, radius)
-        positions = np.sort(candidates.positions)
-        distances, reflected = _measure(asked, positions, radius, n_jobs)
-        # The positions are in order and the sort is stable, so the earlier specimen wins a tie.
-        nearest = np.arange(len(at))[:, None], _steps(distances).argsort(kind="stable")[:, :k]
-        found.distances[at] = np.maximum.accumulate(distances[nearest], axis=1)
-        found.positions[at], found.reflected[at] = positions[nearest], reflected[nearest]
-        found.node_tests[at], found.leaves[at] = candidates.node_tests, candidates.leaves
-        found.refined[at] = np.count_nonzero(positions >= 0, axis=1)
-        settled[at] = (found.distances[at, -1] + 2 * TIE < candidates.beyond) | (
-            count == len(forms[0].metric.rows)
-        )
-
-    in_pieces(work, len(waiting), source.batch(len(waiting), count), n_jobs)
+    # The positions are in order and the sort is stable, so the earlier specimen wins a tie.
+    nearest = _steps(distances).argsort(kind="stable")[:, :k] + count * np.arange(len(positions))[:, None]
+    best = np.maximum.accumulate(
+        distances.take(nearest), axis=1
+    )  # within a tie, rounding must not unsort them
+    settled = (best[:, -1] + 2 * TIE < candidates.beyond) | (count == len(forms[0].metric.rows))
+    refined = np.count_nonzero(positions >= 0, axis=1)
+    counts = candidates.node_tests, candidates.leaves, refined
+    return Found(best, positions.take(nearest), reflected.take(nearest), *counts, settled)
 
 
 def _steps(distances: np.ndarray) -> np.ndarray:
     return np.rint(distances / TIE)
 
 
-def _measure(
-    forms: list[Form], positions: np.ndarray, radius: np.ndarray, n_jobs: int | None
-) -> tuple[np.ndarray, np.ndarray]:
-    """The exact distances of candidates, and where the mirror image is the nearer. A tie goes to the plain one."""
-    pairs = np.flatnonzero(positions >= 0)
-    distances = np.full((len(forms), *positions.shape), np.inf)
+def exact_distances(form: Form, positions: np.ndarray, radius: np.ndarray, n_jobs: int | None) -> np.ndarray:
+    """The metric's distances to candidates (n, count). Beyond a query's radius they may be infinite."""
+    queries, columns = np.nonzero(positions >= 0)
+    distances = np.full(positions.shape, np.inf)
 
-    def work(piece: slice) -> None:
-        query, at = pairs[piece] // positions.shape[1], positions.flat[pairs[piece]]
-        for (metric, queries), table in zip(forms, distances):
-            table.flat[pairs[piece]] = metric.distances(queries[query], at, radius[query])
+    def work(pairs: slice) -> None:
+        query, column = queries[pairs], columns[pairs]
+        distances[query, column] = form.metric.distances(
+            form.queries[query], positions[query, column], radius[query]
+        )
 
-    in_pieces(work, len(pairs), PIECE // forms[0].queries.shape[1], n_jobs)
-    reflected = _steps(distances[-1]) < _steps(distances[0])
-    return np.where(reflected, distances[-1], distances[0]), reflected
+    in_pieces(work, len(queries), PIECE // form.queries.shape[1], n_jobs)
+    return distances

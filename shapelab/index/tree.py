@@ -4,22 +4,19 @@ The tree is built here, by `kdtree.build`. Only the walk through it is compiled,
 """
 
 import math
-from typing import Any
 
 import numpy as np
 
+from ..kendall.preshapes import NEAR
 from ..threads import PIECE, in_pieces, thread_count
-from .codes import GROUP, Encoder
+from .codes import Encoder
 from .kdtree import build
-from .metrics import VectorMetric, some_of
-from .search import Candidates, Form
+from .metrics import Procrustes, VectorMetric, some_of
+from .search import Candidates, Form, exact_distances
 
 BLOCK = 64  # shapes that are compared with a query at once; the least leaf that wastes none of that
-TILE = (
-    2**13
-)  # shapes whose leading codes, 512 KiB, stay in one core's cache while a batch of queries visits them
-MOST_BATCH = 1024  # queries in one call of the walk, during which Ctrl-C is not heard
-MOST_CANDIDATES = 2**20  # of one batch, which bounds its memory
+HOME = 256  # shapes that a query searches alone, for a tight limit, before it joins the rest of its batch
+BATCH = (32, 1024)  # queries: fewer do not repay waking a thread, and more would keep Ctrl-C waiting
 CACHE_LINE = 64  # bytes
 
 
@@ -31,70 +28,81 @@ def usual_leaf_size(n: int) -> int:
 class Tree:
     """The tree of a metric's rows. Making one fails if numba is missing, or cannot compile the walk."""
 
-    spare = 4  # bounds are so tight on real shapes that this settles nineteen queries in twenty
-
     def __init__(self, metric: VectorMetric, leaf_size: int, pca: bool, n_jobs: int | None) -> None:
         from .._fast import walk
 
-        self.metric, self.n_jobs, n = metric, n_jobs, len(metric.rows)
+        self.metric, n = metric, len(metric.rows)
         self.encoder = Encoder(metric.vectors(some_of(metric.rows)), pca)
-        codes = np.empty((n, self.encoder.axes.shape[1]), np.int16)
+        codes, errors = np.empty((n, self.encoder.axes.shape[1]), np.int16), np.empty(n)
 
         def encode(rows: slice) -> None:
-            codes[rows] = self._codes(metric.rows[rows])
+            codes[rows], errors[rows] = self._encode(metric.rows[rows])
 
         in_pieces(encode, n, PIECE // metric.rows.shape[1], n_jobs)
-        self.order, boxes, leaf_size = build(codes[:, :GROUP], min(leaf_size, n))
-        codes = np.take(codes, self.order, axis=0, out=_aligned(codes.shape), mode="clip")
-        self.layout = walk.Layout(
-            _in_pairs(boxes), _in_pairs(_blocks(codes)), codes.view(np.int32), leaf_size
-        )
-        self.tiles = _tiles(len(boxes), TILE // leaf_size if leaf_size >= BLOCK else len(boxes))
-        self.candidates([Form(metric, metric.rows[:1])], 1, np.full(1, np.inf))  # compile now
+        self.error = errors.max()
+        self.order, boxes, leaf_size = build(codes[:, : 2 * walk.STRIDE], min(leaf_size, n))
+        codes = codes.view(np.int32)[self.order]
+        blocks = np.pad(walk.strides(codes), ((0, -n % BLOCK), (0, 0), (0, 0)))
+        blocks = blocks.reshape(-1, BLOCK, *blocks.shape[1:]).transpose(0, 2, 3, 1)
+        boxes = boxes.view(np.int32).reshape(len(boxes), -1)
+        self.layout = walk.Layout(_aligned(boxes), _aligned(blocks), _aligned(codes), leaf_size)
+        self.home = max(HOME // leaf_size, 1) if leaf_size >= BLOCK else len(boxes)
+        self.candidates(
+            [Form(metric, metric.rows[:1].copy())], 1, np.full(1, np.inf), 1
+        )  # compile, or fail, now
 
-    def _codes(self, rows: np.ndarray) -> np.ndarray:
+    def _encode(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return self.encoder.encode(self.metric.vectors(rows))
 
-    def batch(self, queries: int, count: int) -> int:
-        """As many queries as can be, since they share each tile; but some for every thread."""
-        threads = thread_count(self.n_jobs)
-        turns = math.ceil(queries / threads / max(min(MOST_BATCH, MOST_CANDIDATES // count), 1))
-        return max(math.ceil(queries / threads / turns), min(BLOCK, MOST_CANDIDATES // count))
+    def first_count(self, k: int) -> int:
+        """On real shapes the bounds are so tight that a few more than k settle 999 queries in 1,000."""
+        return k + k // 3 + 3
 
-    def candidates(self, forms: list[Form], count: int, radius: np.ndarray) -> Candidates:
+    def candidates(self, forms: list[Form], count: int, radius: np.ndarray, n_jobs: int | None) -> Candidates:
         """Up to `count` candidates for each query, leaving out any whose bound exceeds its radius."""
         from .._fast import walk
 
-        codes = np.stack([self._codes(queries) for _, queries in forms], axis=1).view(np.int32)
-        limits = self.encoder.greatest_square(radius)
-        squares, slots, node_tests, leaves = walk.nearest(self.layout, self.tiles, codes, count, limits)
-        beyond = np.where(slots[:, 0] >= 0, self.encoder.least_distance(squares[:, 0]), np.inf)
-        return Candidates(np.where(slots >= 0, self.order[slots], -1), beyond, node_tests, leaves)
+        found = Candidates.room(len(radius), count, len(forms))
+
+        def work(batch: slice) -> None:
+            asked = [Form(metric, queries[batch]) for metric, queries in forms]
+            codes, errors = zip(*(self._encode(form.queries) for form in asked))
+            margin = self.error + np.max(errors, axis=0)
+            limits = self.encoder.greatest_square(radius[batch], margin)
+            squares, slots, *counts = walk.nearest(
+                self.layout, np.stack(codes, axis=1), count, limits, self.home
+            )
+            found.node_tests[batch], found.leaves[batch] = counts
+            full = slots[:, 0] >= 0  # the worst comes first
+            found.beyond[batch] = np.where(full, self.encoder.least_distance(squares[:, 0], margin), np.inf)
+            found.positions[batch] = positions = np.sort(np.where(slots >= 0, self.order[slots], -1))
+            for f, form in enumerate(asked):
+                found.distances[batch, :, f] = _distances(form, positions, radius[batch], n_jobs)
+
+        in_pieces(work, len(radius), _share(len(radius), n_jobs), n_jobs)
+        return found
 
 
-def _tiles(leaves: int, most: int) -> np.ndarray:
-    """The bounds, in leaves, of the nodes on the first level where none has more than `most`."""
-    bounds = np.array([0, leaves])
-    while np.diff(bounds).max() > max(most, 1):
-        bounds = np.union1d(bounds, (bounds[:-1] + bounds[1:]) // 2)
-    return bounds
+def _distances(form: Form, positions: np.ndarray, radius: np.ndarray, n_jobs: int | None) -> np.ndarray:
+    """As `exact_distances`. The usual metric has a compiled twin."""
+    from .._fast.gaps import least_gaps
+
+    if isinstance(form.metric, Procrustes):
+        return least_gaps(form.queries, form.metric.rows, positions, NEAR)
+    return exact_distances(form, positions, radius, n_jobs)
 
 
-def _blocks(codes: np.ndarray) -> np.ndarray:
-    """The leading coordinates as (blocks, pairs of coordinates, BLOCK, 2), so that a block's shapes lie abreast."""
-    padded = np.pad(codes[:, :GROUP], ((0, -len(codes) % BLOCK), (0, 0)), mode="edge")
-    return padded.reshape(-1, BLOCK, GROUP // 2, 2).swapaxes(1, 2)
+def _share(n: int, n_jobs: int | None) -> int:
+    """The size of a batch of n queries: as large as can be, since they share each leaf, but one for every thread."""
+    least, most = BATCH
+    threads = thread_count(n_jobs)
+    batches = threads * math.ceil(n / (threads * most))
+    return max(math.ceil(n / batches), least)
 
 
-def _in_pairs(codes: np.ndarray) -> np.ndarray:
-    """A flat copy in which each 32-bit number holds two coordinates, as the walk reads them."""
-    copy = _aligned(codes.shape)
-    copy[...] = codes
-    return copy.reshape(len(codes), -1).view(np.int32)
-
-
-def _aligned(shape: Any) -> np.ndarray:
-    """Room for codes that starts on a line of the cache, so that no load spans two."""
-    size = 2 * math.prod(shape)
-    raw = np.empty(size + CACHE_LINE, np.uint8)
-    return raw[-raw.ctypes.data % CACHE_LINE :][:size].view(np.int16).reshape(shape)
+def _aligned(array: np.ndarray) -> np.ndarray:
+    """A copy that starts on a line of the cache, so that no load spans two."""
+    raw = np.empty(array.nbytes + CACHE_LINE, np.uint8)
+    copy = raw[-raw.ctypes.data % CACHE_LINE :][: array.nbytes].view(array.dtype).reshape(array.shape)
+    copy[...] = array
+    return copy

@@ -41,7 +41,7 @@ def preshape(points: Points, weights: ArrayLike | None = None) -> np.ndarray:
     [-0.354, 0.354, 0.354, -0.354]
     """
     centred = centre(points, weights)
-    centred /= norm(centred)[..., None]
+    centred *= 1 / norm(centred)[..., None]
     return centred
 
 
