@@ -2,24 +2,26 @@
 PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
+WITHOUT_NUMBA := $(filter-out notebooks/04_%,$(wildcard notebooks/*.ipynb))
 
 .PHONY: lab demo test notebooks students book benchmarks
 
-lab: .venv/lab.done .venv/compiled
+lab: .venv/lab.done
 	$(BIN)/jupyter lab notebooks/00_tour.ipynb --ServerApp.root_dir=. --allow-root \
 		--LabApp.default_url=/lab/tree/notebooks/00_tour.ipynb $(ARGS)
 
-demo: .venv/lab.done .venv/compiled
+demo: .venv/lab.done
 	$(BIN)/python scripts/demo.py $(ARGS)
 
-test: .venv/test.done .venv/compiled
+test: .venv/test.done
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest
 	$(BIN)/pytest --nbval --nbval-current-env notebooks/*.ipynb
+	PYTHONPATH=$(CURDIR)/tests/without_numba $(BIN)/pytest --nbval --nbval-current-env README.md $(WITHOUT_NUMBA)
 
-notebooks: .venv/lab.done .venv/compiled
+notebooks: .venv/lab.done
 	$(BIN)/python scripts/build_notebooks.py
 
 students: .venv/lab.done
@@ -28,7 +30,7 @@ students: .venv/lab.done
 book: .venv/book.done
 	$(BIN)/python scripts/build_book.py
 
-benchmarks: .venv/test.done .venv/bench.done .venv/compiled
+benchmarks: .venv/test.done .venv/bench.done
 	$(BIN)/python -m benchmarks $(ARGS)
 
 $(BIN)/python:
@@ -36,9 +38,4 @@ $(BIN)/python:
 
 .venv/%.done: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --editable ".[$*]"
-	touch $@
-
-# numba notices a change to a kernel's own file, but not to a file whose functions the kernel calls.
-.venv/compiled: $(shell grep -rlE "@(kernel|inlined|summing|intrinsic)" shapelab --include="*.py") | $(BIN)/python
-	find shapelab -name "*.nb[ci]" -delete
 	touch $@

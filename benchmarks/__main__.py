@@ -9,7 +9,8 @@ from . import calls, models, outlines, search, widgets
 TABLES = {
     table.__name__: table
     for table in [
-        *(search.search, search.building, search.free_start, calls.calls, calls.start_up),
+        *(search.search, search.approximate, search.own_weights, search.free_start),
+        *(calls.first_use, calls.calls, calls.shared_machine),
         *(models.experiment, models.claims, models.densities, models.completion, models.classification),
         *(outlines.segmentation, outlines.erased_edge, outlines.reading, widgets.widgets),
     ]

@@ -7,15 +7,20 @@ import numpy as np
 import shapelab as sl
 
 
-def seconds(call, patience=0.6):
+def seconds(call, patience=0.6, runs=4):
     """The median time of a call. The first run only warms up, unless it is long."""
     time.sleep(0.15)  # the threads of whatever ran before keep spinning for a while
     times = []
-    while sum(times) < patience or (len(times) < 4 and sum(times) < 5):
+    while sum(times) < patience or (len(times) < runs and sum(times) < 5):
         start = time.perf_counter()
         call()
         times.append(time.perf_counter() - start)
     return float(np.median(times[1:] or times))
+
+
+def in_turns(*calls):
+    """The median times of calls that take three turns each, so that a busy spell does not fall on one alone."""
+    return np.median([[seconds(call, 0.2, runs=2) for call in calls] for _ in range(3)], axis=0)
 
 
 def ms(value):

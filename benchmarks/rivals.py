@@ -72,35 +72,6 @@ def shrunk_log_density(train, test, smooth):
     return best[1]
 
 
-def aligned(points):
-    z = preshapes(points)
-    return turned(z, mean_of(z))
-
-
-def distances(a, b):
-    return np.sqrt(np.maximum(1 - np.abs(a.conj() @ b.T) ** 2, 0))
-
-
-def nearest(queries, z, k):
-    """Brute force against ready pre-shapes, in blocks of queries."""
-    found = []
-    for block in np.array_split(preshapes(queries), -(-len(queries) // 250)):
-        fits = -np.abs(block.conj() @ z.T)
-        at = np.argpartition(fits, k - 1)[:, :k]
-        at = np.take_along_axis(at, np.argsort(np.take_along_axis(fits, at, axis=1)), axis=1)
-        found.append((at, np.sqrt(np.maximum(1 - np.take_along_axis(fits, at, axis=1) ** 2, 0))))
-    return [np.concatenate(parts) for parts in zip(*found)]
-
-
-def resampled(points, n):
-    out = []
-    for outline in points:
-        path = np.vstack([outline, outline[:1]])
-        length = np.append(0, np.linalg.norm(np.diff(path, axis=0), axis=1).cumsum())
-        out.append([np.interp(np.arange(n) * length[-1] / n, length, values) for values in path.T])
-    return np.array(out).mT
-
-
 def _packets(row):
     return [pywt.WaveletPacket(signal, "db6", "periodization", maxlevel=5) for signal in row.reshape(2, -1)]
 

@@ -1,6 +1,6 @@
 """Exact search."""
 
-import tracemalloc
+import time
 from functools import partial
 
 import faiss
@@ -12,14 +12,19 @@ from scipy.spatial import cKDTree
 import shapelab as sl
 
 from . import rivals
-from .common import extra, grown, ms, seconds, times
+from .common import extra, grown, in_turns, ms, seconds, times
+
+
+def _principal(points, weights=None):
+    """What the peers are handed ready: the embedding's principal coordinates."""
+    rows = sl.ShapeEmbedding(weights).fit(points[:20_000]).transform(points)
+    rows -= rows.mean(axis=0)
+    return rows @ np.linalg.eigh(rows[:20_000].T @ rows[:20_000])[1][:, :3:-1][:, :127]
 
 
 def _best_peer(points, n, weights):
-    """The time and name of the fastest peer, which is handed ready principal coordinates."""
-    rows = sl.ShapeEmbedding(weights).fit(points[:20_000]).transform(points)
-    rows -= rows.mean(axis=0)
-    rows = rows @ np.linalg.eigh(rows[:20_000].T @ rows[:20_000])[1][:, :3:-1][:, :127]
+    """The name and the call of the fastest exact peer."""
+    rows = _principal(points, weights)
     single, flat = rows.astype(np.float32), faiss.IndexFlatL2(rows.shape[1])
     flat.add(single[:n])
     calls = {
@@ -27,47 +32,81 @@ def _best_peer(points, n, weights):
         "pykdtree": partial(KDTree(single[:n]).query, single[n:], 10),
         "faiss": partial(flat.search, single[n:], 10),
     }
-    return min((seconds(call, 0.3), name) for name, call in calls.items())
+    return min(calls.items(), key=lambda item: seconds(item[1], 0.3, runs=1))
 
 
-def search(folder):
+def _samples(folder):
     makers = {"simulated vertebrae": lambda n, rng: sl.datasets.simulate_vertebrae(n, rng).points}
     sets = {"mice": sl.datasets.mouse_vertebrae(), "wings": sl.datasets.mosquito_wings()}
     sets |= {name: arrays["points"] for name, arrays in extra(folder).items()}
-    makers |= {f"grown from {name}": partial(grown, points) for name, points in sets.items()}
-    for name, make in makers.items():
-        for n in (2812, 200_000, 1_000_000):
+    return makers | {f"grown from {name}": partial(grown, points) for name, points in sets.items()}
+
+
+def _part(m):
+    return np.where(np.arange(m) < m / 5, 1, 0.1)
+
+
+def search(folder):
+    for name, make in _samples(folder).items():
+        for n in (2812, 200_000):
             points = make(n + 1000, np.random.default_rng(n))
-            m, row = points.shape[1], {"Sample": name, "Shapes": f"{n:,}"}
-            for kind, weights in {"Whole": None, "Weighted": np.where(np.arange(m) < m / 5, 1, 0.1)}.items():
-                index = sl.ShapeIndex(weights=weights).fit(points[:n])
-                truth = np.sort(sl.pairwise_distances(points[n::100], points[:n], weights=weights))[:, :10]
-                assert np.allclose(index.query(points[n:]).distances[::100], truth, rtol=0, atol=1e-10)
-                ours, (theirs, peer) = (
-                    seconds(partial(index.query, points[n:])),
-                    _best_peer(points, n, weights),
+            row = {"Sample": name, "Shapes": f"{n:,}"}
+            for kind, weights in {"Whole": None, "Weighted": _part(points.shape[1])}.items():
+                ours = partial(
+                    sl.ShapeIndex(weights=weights, algorithm="tree").fit(points[:n]).query, points[n:]
                 )
+                truth = np.sort(sl.pairwise_distances(points[n::100], points[:n], weights=weights))[:, :10]
+                assert np.allclose(ours().distances[::100], truth, rtol=0, atol=1e-10)
+                peer, theirs = _best_peer(points, n, weights)
+                ours, theirs = in_turns(ours, theirs)
                 row |= {f"{kind}, ms": ms(ours), f"{kind}: speed-up": f"{times(theirs / ours)} {peer}"}
             yield row
 
 
-def building(folder):
-    points = sl.datasets.simulate_vertebrae(1_000_000).points
-    theirs = seconds(lambda: cKDTree(rivals.flat(rivals.aligned(points))))
-    for kind, weights in {"whole": None, "weighted": np.where(np.arange(34) < 7, 1, 0.1)}.items():
-        fit = partial(sl.ShapeIndex(weights=weights).fit, points)
-        ours = seconds(fit)
-        tracemalloc.start()
-        fit()
-        peak = tracemalloc.get_traced_memory()[1] / points.nbytes
-        tracemalloc.stop()
+def _hnsw(rows, n, truth, links):
+    """The seconds to build faiss's graph, and its search at the least effort that finds 99% of the truth."""
+    graph, start = faiss.IndexHNSWFlat(rows.shape[1], links), time.perf_counter()
+    graph.add(rows[:n])
+    built = time.perf_counter() - start
+    for graph.hnsw.efSearch in range(10, 1000, 2):
+        if np.mean((graph.search(rows[n:], 10)[1][:, None] == truth[..., None]).any(axis=2)) >= 0.99:
+            break
+    return built, partial(graph.search, rows[n:], 10), f"M = {links}, efSearch = {graph.hnsw.efSearch}"
+
+
+def approximate(folder):
+    for name, make in _samples(folder).items():
+        n, points = 200_000, make(201_000, np.random.default_rng(1))
+        index, rows = sl.ShapeIndex(), _principal(points).astype(np.float32)
+        fitting = seconds(partial(index.fit, points[:n]))
+        graphs = [_hnsw(rows, n, index.query(points[n:]).indices, links) for links in (16, 32)]
+        built, theirs, setting = min(graphs, key=lambda graph: seconds(graph[1]))
+        ours, theirs = in_turns(partial(index.query, points[n:]), theirs)
         yield {
-            "Index": kind,
+            "Sample": name,
+            "Points": points.shape[1],
             "ms": ms(ours),
-            "NumPy and cKDTree, ms": ms(theirs),
+            "HNSW, ms": ms(theirs),
             "Speed-up": times(theirs / ours),
-            "Peak memory / input": f"{peak:.1f}",
+            "Its setting": setting,
+            "Build, s": f"{fitting:.1f}",
+            "HNSW's build, s": f"{built:.1f}",
         }
+
+
+def own_weights(folder):
+    points = sl.datasets.simulate_vertebrae(1_000_001).points
+    query, z = (
+        partial(sl.ShapeIndex().fit(points[1:]).query, points[0], 10, _part(34)),
+        rivals.preshapes(points),
+    )
+    ours, theirs = in_turns(query, partial(np.matmul, z[1:], z[0]))
+    yield {
+        "Simulated vertebrae": "1,000,000",
+        "One query, ms": ms(ours),
+        "One matrix-vector product, ms": ms(theirs),
+        "Ratio": f"{ours / theirs:.1f}",
+    }
 
 
 def _fft_search(spectra, queries):
@@ -82,11 +121,16 @@ def free_start(folder):
         rng = np.random.default_rng(0)
         sample = grown(points, 100_020, rng)
         sample = sl.outline.renumber(sample, rng.uniform(0, sample.shape[1], len(sample)))
-        ours = seconds(partial(sl.ShapeIndex(free_start=True).fit(sample[20:]).query, sample[:20])) / 20
+        index = sl.ShapeIndex(free_start=True).fit(sample[20:])
+        ours = seconds(partial(index.query, sample[:20])) / 20
+        paint = partial(index.query, sample[0], 10, _part(sample.shape[1]))
+        first_stroke = seconds(paint, 0, runs=1)
         theirs = seconds(partial(_fft_search, np.fft.fft(rivals.preshapes(sample[20:])), sample[:20])) / 20
         yield {
             "Grown from": name,
             "ms a query": ms(ours),
             "FFT brute force, ms": ms(theirs),
             "Speed-up": times(theirs / ours),
+            "First stroke of paint, ms": ms(first_stroke),
+            "Later strokes, ms": ms(seconds(paint)),
         }

@@ -13,8 +13,7 @@
 # with such shapes. Here is all of it in three steps: an image becomes an outline, an outline finds its
 # neighbours, and a few shapes become a density.
 #
-# Choose **Run → Run All Cells**. The first run compiles the library, which takes about half a minute, and
-# later runs do not wait.
+# Choose **Run → Run All Cells**. It takes a few seconds.
 
 # %%
 import sys

@@ -271,5 +271,7 @@ assert abs(obtuse.mean() - 3 / 4) < 0.01  # three quarters
 # %% [markdown]
 # ## Reading
 #
+# In the library, this chapter is `shapelab/kendall`: `preshapes.py`, `distances.py` and `mean.py`.
+#
 # The standard text is I. L. Dryden and K. V. Mardia, *Statistical Shape Analysis* (Wiley, 1998). The mouse
 # vertebrae come from it, and are the data of P. O'Higgins and D. Johnson.

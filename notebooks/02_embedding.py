@@ -238,6 +238,8 @@ assert np.allclose(stretch(scattered[:, :3])[1], 1)
 # %% [markdown]
 # ## Reading
 #
+# In the library, this chapter is `shapelab/embedding.py`.
+#
 # The indexing paper is a short review of shape retrieval in the NHANES II spine radiographs. Its journal
 # account is Qian, Tagare, Fulbright, Long and Antani, *Optimal embedding for shape indexing in medical
 # image databases*, Medical Image Analysis 14(3), 2010. Section and figure numbers in this course are those

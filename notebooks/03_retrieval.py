@@ -68,8 +68,8 @@ query = vertebrae[examples[3]]
 nearest = np.argsort(sl.distance(query, vertebrae))[:6]
 
 # %% [markdown]
-# `ShapeIndex` gives the same answer, without measuring most of the shapes. How it does so is the subject of
-# chapter 4. The first hit is the query itself, since it is one of the stored shapes.
+# `ShapeIndex` gives the same answer. In a large sample it skips most of the shapes, which is the subject
+# of chapter 4. The first hit is the query itself, since it is one of the stored shapes.
 
 # %%
 hits = sl.ShapeIndex().fit(vertebrae).query(query, k=6)
@@ -273,5 +273,8 @@ for arc in range(6):
 
 # %% [markdown]
 # ## Reading
+#
+# In the library, the paper's distance is `weigh` in `shapelab/embedding.py`, and the exact one `centre` in
+# `kendall/preshapes.py`. `index/metrics.py` searches by both, and `evaluation.py` has the three running means.
 #
 # Sections 4 and 6.1 of the indexing paper, which is cited in chapter 2.

@@ -119,8 +119,6 @@ ax.set_title(f"The five nearest lie in the circle. {len(opened)} of {len(levels[
 plt.show()
 
 # %% [markdown]
-# The widget runs the library's own compiled tree.
-#
 # **Try:** drag the query from the crowd to an empty corner. Raise the number of neighbours, and change the
 # leaf size.
 #
@@ -140,18 +138,30 @@ sl.widgets.TreeExplorer(vertebrae[:400])
 #
 # $$\text{distance to the box} \;\le\; \text{distance between vectors} \;\le\; \text{Procrustes distance}.$$
 #
-# So keep the $k$ best *Procrustes* distances, and go on pruning with boxes. Nothing that is skipped could
-# have been better, and the search is **exact**. That is the default. It has to compute very few true
-# distances:
+# So ask the tree for a few more than $k$ nearest vectors, and measure the Procrustes distances of those
+# **candidates** alone. Every other shape is at least as far away as the last candidate's vector. If the $k$-th
+# best distance is less than that, nothing that was skipped could have been better, and the search is **exact**.
+# If it is not, ask for more candidates.
+
+# %%
+vectors = sl.ShapeEmbedding().fit_transform(vertebrae)
+bounds = np.linalg.norm(vectors - vectors[0], axis=1)
+candidates = bounds.argsort()[:16]  # what the tree finds, without computing all the bounds
+nearest = np.sort(sl.distance(vertebrae[0], vertebrae[candidates]))[:10]
+assert nearest[-1] < bounds[candidates[-1]]
+
+# %% [markdown]
+# That is the library's default. (The first tree that it uses takes a few seconds to compile, and it says so.)
 
 # %%
 exact = sl.ShapeIndex(algorithm="tree").fit(vertebrae).query(vertebrae, k=10)
 assert np.allclose(exact.distances, np.sort(sl.pairwise_distances(vertebrae))[:, :10])
+assert np.allclose(exact.distances[0], nearest)
 assert 10 <= exact.refined.mean() < 25  # of 2,812
 
 # %% [markdown]
-# (`algorithm="tree"` insists on the plain search that we wrote above, so that its counts are the textbook
-# ones.)
+# Left to itself, `ShapeIndex` builds a tree only for 20,000 shapes or more. With fewer, it is quick enough to
+# **scan**: to find every bound by one matrix product. `algorithm="tree"` insists on the tree.
 #
 # ## The paper's experiment
 #
@@ -253,6 +263,39 @@ plt.show()
 # Weights make pruning easier here, because they mute most of the ways in which a vertebra varies. Principal
 # axes help most when there are no weights. Both work by leaving fewer directions that matter.
 #
+# ## The compiled tree
+#
+# The library builds its tree as `build` does, except that it cuts at a whole number of leaves. Only the search
+# is compiled. It gives the same answers as `search`, and differs from it in four ways, each for speed.
+#
+# - **Whole numbers.** Coordinates are rounded to 16 bits, of which a processor compares 16 at once. Rounding
+#   can lengthen a distance, but by no more than a known margin. Take that off, and it is a lower bound again:
+#   one more link in the chain.
+# - **Leading coordinates.** Boxes use only the first 16 principal components. Leaving out a coordinate can
+#   only shorten a distance, so that too is a lower bound.
+# - **Blocks.** A leaf's shapes are compared with the query 64 at a time, and a block is abandoned once all its
+#   sums of squares have passed the worst of the best.
+# - **Batches.** Fetching a leaf from memory takes longer than scanning it. So each query searches only its own
+#   corner of the tree alone, and then all go through the rest together. That opens a few more leaves, and
+#   fetches far fewer. With leaves of under 64 shapes, as in this chapter, each query goes alone all the way.
+#
+# Here are the first two:
+
+# %%
+scores = PCA(16, svd_solver="full").fit_transform(vectors)
+step = np.abs(scores).max() / 16_000
+codes = np.rint(scores / step)
+rounded = step * (
+    np.linalg.norm(codes - codes[0], axis=1) - np.sqrt(16)
+)  # each coordinate is off by 1 at most
+assert (rounded <= bounds).all()
+print(
+    f"for the candidates, the bound keeps {np.mean(rounded[candidates[1:]] / bounds[candidates[1:]]):.0%} of its length"
+)
+
+# %% [markdown]
+# The few shapes that survive this bound are then compared in all their rounded coordinates.
+#
 # ## Where it fails
 #
 # What matters is not the number of coordinates, but the **intrinsic dimension** $d$: the number of
@@ -279,8 +322,8 @@ plt.show()
 # %% [markdown]
 # A tree of 2,500 leaves is only 11 or 12 cuts deep. With 32 equally important directions, most are never
 # cut at all, and no box can be ruled out. Anatomy is kinder than this, since its variance falls off quickly
-# from one component to the next. Where it does not, `ShapeIndex` notices, and scans all the shapes with
-# matrix products instead.
+# from one component to the next. Where the embedding's bound is loose as well, `ShapeIndex` notices that
+# it needs ever more candidates, and scans instead.
 #
 # ## Exercises
 #
@@ -326,6 +369,9 @@ assert lots < 2 * few  # a hundred times the shapes add only a few levels: the g
 
 # %% [markdown]
 # ## Reading
+#
+# In the library, `shapelab/index/kdtree.py` has `build`, `gap` and `search`, and `index/search.py` the chain of
+# bounds. The compiled tree starts at `index/tree.py`.
 #
 # Sections 5 and 6.2 of the indexing paper, which is cited in chapter 2. The project's benchmarks page has
 # timings.

@@ -142,6 +142,7 @@ plt.show()
 counts = [1]
 for _ in range(5):
     counts.append(counts[-1] ** 2 + 1)
+assert counts[-1] == packets.count_bases(5)
 print(counts)
 
 # %% [markdown]
@@ -285,6 +286,8 @@ print(len(one), len(other), "nodes, with", len(set(one) & set(other)), "in commo
 
 # %% [markdown]
 # ## Reading
+#
+# In the library, this chapter is `shapelab/packets.py`, and `outline/resampling.py`.
 #
 # A. Mohamed and C. Davatzikos, *Shape representation via best orthogonal basis selection*, sections 2
 # and 3. The image is the MNI152 average (Fonov et al., 2011), and the cortical outlines are from Brignell

@@ -152,6 +152,8 @@ def _open_leaf(tree: Layout, batch: Batch, leaf: int, probes: np.ndarray, waitin
         for i in range(len(probes)):
             p = probes[i] & LOW  # known not to be negative, it is quicker to index with
             limit = batch.limits[p]
+            for line in range(2 * i, 2 * i + 2):  # meanwhile the next block comes from memory
+                prefetch(block, block.size + min(line * LEADING, block.size))
             sums = _add_stride(spread(np.int32(0), BLOCK), block[0], batch.factors[p, 0])
             if not any_within(sums, limit):
                 continue

@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 
 from ..embedding import embed
-from ..kendall.fourier import backwards, frequencies
+from ..kendall.fourier import backwards, frequencies, may_reach
 from ..kendall.mean import procrustes_mean
 from ..kendall.preshapes import least_gap, norm
 from ..kendall.starts import least_gap_over_starts
 
 SAMPLE = 4096  # rows that are enough to choose a mean and axes from; a poor choice could only slow a search
+SLOW = 10  # the frequencies up to this one hold all but a thousandth of a usual outline
 
 
 def some_of(rows: np.ndarray) -> np.ndarray:
@@ -107,4 +108,24 @@ class FreeStart(VectorMetric):
         return np.where(positive, np.maximum(sizes, opposite), np.minimum(sizes, opposite))
 
     def distances(self, queries: np.ndarray, positions: np.ndarray, limit: np.ndarray) -> np.ndarray:
-        return least_gap_over_starts(queries, self.rows[positions], limit)
+        slow, rest = self._slow_waves
+        query_slow, query_rest = _split_waves(queries)
+        # The slow waves and the size of the rest rule out most candidates, at a tenth of the cost.
+        floor = 1 - limit**2 / 2 - query_rest * rest[positions]
+        a, b = query_slow.conj(), slow[positions]
+        hopeful = may_reach(a * b, floor) | may_reach(backwards(a) * b, floor)
+        gaps = np.full(len(positions), np.inf)
+        gaps[hopeful] = least_gap_over_starts(queries[hopeful], self.rows[positions[hopeful]], limit[hopeful])
+        return gaps
+
+    @cached_property
+    def _slow_waves(self) -> tuple[np.ndarray, np.ndarray]:
+        return _split_waves(self.rows)
+
+
+def _split_waves(spectra: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The coefficients up to frequency SLOW, as a shorter spectrum in single precision; and the norm of the rest."""
+    m = spectra.shape[1]
+    top = min(SLOW, (m - 1) // 2)
+    slow = np.hstack([spectra[:, : top + 1], spectra[:, m - top :]]).astype(np.complex64)
+    return slow, norm(spectra[:, top + 1 : m - top])

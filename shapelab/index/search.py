@@ -13,9 +13,7 @@ from ..threads import PIECE, in_pieces
 from .metrics import Metric
 
 TIE = 2.0**-40  # distances are ranked in steps of this, about 1e-12, so that rounding does not break a tie
-GROWTH = (
-    8  # each round asks for this many times as much, so all the earlier ones together cost a seventh more
-)
+GROWTH = 4  # each round asks for this many times as much, so all before it cost only a third more
 MOST_CANDIDATES = 2**20  # of all the queries that are asked about at once, which bounds the memory
 TREE_SHARE = 1 / 50  # measuring more than this share of the shapes costs about as much as a scan
 
@@ -130,5 +128,5 @@ def exact_distances(form: Form, positions: np.ndarray, radius: np.ndarray, n_job
             form.queries[query], positions[query, column], radius[query]
         )
 
-    in_pieces(work, len(queries), PIECE // form.queries.shape[1], n_jobs)
+    in_pieces(work, len(queries), 4 * PIECE // form.queries.shape[1], n_jobs)
     return distances

@@ -31,7 +31,9 @@ def waves(t: np.ndarray, m: int) -> np.ndarray:
 
 def backwards(z: np.ndarray, which: Any = True) -> np.ndarray:
     """Outlines, or their spectra, traced the other way from the same start where `which` is true."""
-    return np.where(np.asarray(which)[..., None], np.roll(z[..., ::-1], 1, axis=-1), z)
+    if not np.any(which):
+        return z
+    return np.where(np.asarray(which)[..., None], z.take(-np.arange(z.shape[-1]), axis=-1), z)
 
 
 def signed_area(z: np.ndarray) -> np.ndarray:
@@ -90,21 +92,37 @@ def _climb(series: np.ndarray, t: np.ndarray, reach: float) -> tuple[np.ndarray,
     return t, height
 
 
+def _most_rise(series: np.ndarray, spacing: float) -> np.ndarray:
+    """How far a peak of |f| can stand above the nearest point of a grid: curvature · (spacing / 2)² / 2."""
+    k, sizes = frequencies(series.shape[1]), np.abs(series)
+    total, first, second = (sizes @ k[:, None] ** np.arange(3.0)).T
+    curvature = second - first**2 / np.maximum(total, np.finfo(float).tiny)  # Σ size · (k − the mean k)²
+    return np.maximum(curvature, 0) * (spacing / 2) ** 2 / 2
+
+
+def may_reach(series: np.ndarray, floor: np.ndarray) -> np.ndarray:
+    """Whether |f| might reach `floor`: a quick test for short series (n, m) of size at most 1, in single precision."""
+    m = series.shape[1]
+    floor = floor - 2 * m * np.finfo(np.float32).eps
+    spacing = 2 * np.pi / (OVERSAMPLING * m)
+    grid = waves(spacing * np.arange(OVERSAMPLING * m), m).astype(np.complex64)
+    hopeful = np.abs(series).sum(axis=1) >= floor
+    series = series[hopeful]
+    hopeful[hopeful] = np.abs(grid @ series.T).max(axis=0) + _most_rise(series, spacing) >= floor[hopeful]
+    return hopeful
+
+
 def highest_peak(series: np.ndarray, floor: Any = 0.0) -> tuple[np.ndarray, np.ndarray]:
     """For series (n, m), the t at which |f| is greatest, and that height. A peak below `floor` may be missed.
 
-    At a distance r from a peak, |f| is lower by at most curvature · r² / 2. So only the cells of the grid that come
-    that close to its highest value can hold the peak, and each of those is climbed.
+    Only the cells of a grid that come near enough to its highest value can hold the peak. Each of those is climbed.
     """
-    k, sizes = frequencies(series.shape[1]), np.abs(series)
-    total = np.maximum(sizes.sum(axis=1), np.finfo(float).tiny)
-    curvature = np.vecdot(sizes, k**2) - np.vecdot(sizes, k) ** 2 / total
     f, spacing = _on_grid(series)
     heights = np.abs(f)
     best = heights.argmax(axis=1)
     place, height = best * spacing, heights[np.arange(len(f)), best]
-    promise = np.maximum(curvature, 0) * (spacing / 2) ** 2 / 2
-    row, cell = np.nonzero(heights > (np.maximum(height, floor) + FLAT - promise)[:, None])
+    needed = np.maximum(height, floor) + FLAT - _most_rise(series, spacing)
+    row, cell = np.divmod(np.flatnonzero(heights > needed[:, None]), f.shape[1])
     places, peaks = _climb(series[row], cell * spacing, spacing)
     order = np.argsort(peaks, kind="stable")  # of several in a row, the highest is written last
     place[row[order]], height[row[order]] = places[order], peaks[order]
