@@ -94,13 +94,12 @@ def _round(
 ) -> Found:
     """The k nearest of `count` candidates, and whether that settles it."""
     candidates = source.candidates(forms, count, radius, n_jobs)
-    positions, plain, mirror = (
-        candidates.positions,
-        candidates.distances[..., 0],
-        candidates.distances[..., -1],
-    )
-    reflected = _steps(mirror) < _steps(plain)  # a tie goes to the plain one
-    distances = np.where(reflected, mirror, plain)
+    positions, distances = candidates.positions, candidates.distances[..., 0]
+    reflected = np.zeros(positions.shape, bool)
+    if len(forms) == 2:
+        mirror = candidates.distances[..., 1]
+        reflected = _steps(mirror) < _steps(distances)  # a tie goes to the plain one
+        distances = np.where(reflected, mirror, distances)
 
     # The positions are in order and the sort is stable, so the earlier specimen wins a tie.
     nearest = _steps(distances).argsort(kind="stable")[:, :k] + count * np.arange(len(positions))[:, None]

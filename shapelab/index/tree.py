@@ -17,6 +17,12 @@ from .search import Candidates, Form, exact_distances
 BLOCK = 64  # shapes that are compared with a query at once; the least leaf that wastes none of that
 HOME = 256  # shapes that a query searches alone, for a tight limit, before it joins the rest of its batch
 BATCH = (32, 1024)  # queries: fewer do not repay waking a thread, and more would keep Ctrl-C waiting
+TRIAL = (
+    128,
+    10,
+    40,
+)  # the queries, hits and candidates of a trial search, which takes a tenth of the building
+SETTLED = 0.99  # the share of its queries that one round should settle, since a second costs each several times more
 CACHE_LINE = 64  # bytes
 
 
@@ -47,16 +53,27 @@ class Tree:
         boxes = boxes.view(np.int32).reshape(len(boxes), -1)
         self.layout = walk.Layout(_aligned(boxes), _aligned(blocks), _aligned(codes), leaf_size)
         self.home = max(HOME // leaf_size, 1) if leaf_size >= BLOCK else len(boxes)
-        self.candidates(
-            [Form(metric, metric.rows[:1].copy())], 1, np.full(1, np.inf), 1
-        )  # compile, or fail, now
+        self.surplus = self._surplus(n_jobs)  # these first queries also compile the kernels, or fail to
 
     def _encode(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return self.encoder.encode(self.metric.vectors(rows))
 
+    def _surplus(self, n_jobs: int | None) -> float:
+        """The candidates that queries need for each hit. It is 1 if the bounds are exact, and more the looser they are."""
+        rows, (queries, k, count) = self.metric.rows, TRIAL
+        asked = rows[:: len(rows) // queries + 1].copy()
+        found = self.candidates(
+            [Form(self.metric, asked)], min(count, len(rows)), np.full(len(asked), np.inf), n_jobs
+        )
+        radius = np.sort(found.distances[..., 0])[:, :k].max(axis=1, keepdims=True)
+        vectors = self.metric.vectors(rows[found.positions.ravel()]).reshape(*found.positions.shape, -1)
+        bounds = np.linalg.norm(vectors - self.metric.vectors(asked)[:, None], axis=2)
+        needed = np.sum(bounds - 2 * self.error / self.encoder.steps <= radius, axis=1)
+        return max(float(np.quantile(needed, SETTLED)) / k, 1)
+
     def first_count(self, k: int) -> int:
-        """On real shapes the bounds are so tight that a few more than k settle 999 queries in 1,000."""
-        return k + k // 3 + 3
+        """How many candidates are likely to settle the k nearest. One more than are needed shows that they are all."""
+        return math.ceil(self.surplus * k) + 1
 
     def candidates(self, forms: list[Form], count: int, radius: np.ndarray, n_jobs: int | None) -> Candidates:
         """Up to `count` candidates for each query, leaving out any whose bound exceeds its radius."""
