@@ -289,9 +289,8 @@ rounded = step * (
     np.linalg.norm(codes - codes[0], axis=1) - np.sqrt(16)
 )  # each coordinate is off by 1 at most
 assert (rounded <= bounds).all()
-print(
-    f"for the candidates, the bound keeps {np.mean(rounded[candidates[1:]] / bounds[candidates[1:]]):.0%} of its length"
-)
+kept = rounded[candidates[1:]] / bounds[candidates[1:]]
+print(f"for the candidates, this bound is {kept.mean():.0%} of the embedding's")
 
 # %% [markdown]
 # The few shapes that survive this bound are then compared in all their rounded coordinates.

@@ -17,10 +17,15 @@
 # outlines and the mice are real.
 
 # %%
+import itertools
+
 import matplotlib.pyplot as plt
 import numpy as np
+from scipy import stats
+from scipy.linalg import null_space
+from sklearn.calibration import calibration_curve
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.model_selection import StratifiedKFold, cross_val_score
+from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 
 import shapelab as sl
@@ -169,29 +174,115 @@ print(f"specificity error: {always_the_mean:.1f}%, better than any model above")
 # By that score the paper's estimator gets $-\infty$. A few hundred degrees of freedom are still fewer than
 # the 1,020 of shape space, so any new shape has density zero.
 #
-# ## A proper density
+# ## A prior on a variance
 #
-# We need some variance in every direction. There are several estimates of the covariance to be had, from
-# flexible and noisy to rigid and steady. In the packet basis:
+# The trouble is there even with one coordinate. Take three numbers. Their **scatter** $S$, the sum of squares
+# about their mean, is 2, and the usual estimate of the variance is $S / (n - 1) = 1$. Should a fourth number
+# then fall within 1.96 standard deviations of the mean, 95 times in 100? Try it on many samples of three.
+
+# %%
+rng = np.random.default_rng(0)
+print("the scatter of 4, 5, 6:", 3 * np.var([4, 5, 6]))
+
+variances = stats.invgamma(3, scale=2).rvs(20_000, rng)  # each sample has its own, and their mean is 1
+numbers = rng.normal(size=(20_000, 4)) * np.sqrt(variances)[:, None]
+seen, missed = numbers[:, :3], numbers[:, 3] - numbers[:, :3].mean(axis=1)
+S = 3 * seen.var(axis=1)
+print(f"within 1.96 estimated standard deviations: {np.mean(abs(missed) < 1.96 * np.sqrt(S / 2)):.0%}")
+
+# %% [markdown]
+# Far fewer. We took an estimate for the truth, and three numbers can lie close together by luck.
 #
-# | Name | What it keeps of $S$ |
-# |---|---|
-# | `sample` | everything |
-# | `nodes` | the covariances within each node: the paper's estimator |
-# | `own` | each coefficient's own 2 × 2 covariance of $x$ and $y$ |
-# | `neighbours` | the same, but borrowed from the coefficients on either side |
-# | `level` | one variance for each node |
+# The cure is to keep every variance in mind, and not one. Before seeing the numbers, say that the variance is
+# about $\Psi$, and that this opinion is worth $\nu$ observations: a **prior** with mean $\Psi$ and **strength**
+# $\nu$. If it is an inverse-gamma distribution, the arithmetic is only a weighted mean. After $n$ numbers, the
+# variance is expected to be
 #
-# The default `ShapeModel` uses a weighted mean of the five. This is called **shrinkage**. The weights are
-# those that make held-out training shapes most probable, so they move towards $S$ as the evidence grows.
+# $$\frac{\nu\,\Psi + S}{\nu + n - 1}.$$
+#
+# Now average the Gaussian over all the means and variances that remain possible. The result is **Student's
+# $t$**, with $\nu + n + 1$ degrees of freedom. Its variance is $1 + 1/n$ times the one above, because the mean
+# is uncertain too, and its tails are heavier than a Gaussian's. The samples above were drawn with $\Psi = 1$
+# and $\nu = 4$.
+
+
+# %%
+def predictive(S, n, Psi, nu):
+    """The squared scale and the degrees of freedom of Student's t."""
+    freedom = nu + n + 1
+    return (1 + 1 / n) * (nu * Psi + S) / freedom, freedom
+
+
+scale, freedom = predictive(S, n=3, Psi=1, nu=4)
+print(
+    f"within the 95% of Student's t: {np.mean(abs(missed) < stats.t(freedom).ppf(0.975) * np.sqrt(scale)):.0%}"
+)
+
+# %%
+x, (scale, freedom) = np.linspace(-5, 5, 401), predictive(0.02, n=3, Psi=1, nu=4)
+figure, ax = plt.subplots(figsize=(6.5, 3), layout="constrained")
+ax.plot(x, stats.norm(0, 0.1).pdf(x), color=COLORS["query"], label="the estimate taken for the truth")
+ax.plot(x, stats.t(freedom, scale=np.sqrt(scale)).pdf(x), color=COLORS["match"], label="with the prior")
+ax.plot([-0.1, 0, 0.1], [0.001] * 3, "|", ms=14, color=COLORS["mean"], label="three numbers")
+ax.set(
+    yscale="log",
+    ylim=(5e-4, 10),
+    xlabel="the next number",
+    ylabel="density",
+    title="Three that lie close by luck",
+)
+ax.legend(loc="upper left", fontsize=9)
+plt.show()
+
+# %% [markdown]
+# ## The proper density
+#
+# For shapes, the same formulas hold with matrices. $S$ is the scatter matrix, and the prior is called
+# inverse-Wishart. Wherever $S$ is zero, $\Psi$ supplies the variance.
+#
+# A density needs coordinates. These are the **tangent coordinates**: align a pre-shape to the mean $\mu$, and
+# drop its component along $\mu$. That leaves a vector $v$ in a flat space of $2m - 4$ dimensions, and the
+# shape is $\sqrt{1 - \lVert v \rVert^2}\,\mu + v$. Here is the default `ShapeModel` of ten real mice, rebuilt
+# from its $\Psi$ and $\nu$.
+
+# %%
+model = sl.ShapeModel().fit(mice[:10])
+mu, one = sl.preshape(model.mean_), np.ones(60)
+plane = null_space(
+    np.array([one, 1j * one, mu, 1j * mu]).view(float)
+)  # at right angles to every change of pose
+v = sl.align(mice, mu).points.reshape(76, -1) @ plane
+
+# %%
+Psi, S = plane.T @ model.prior_covariance() @ plane, 9 * np.cov(v[:10].T)
+scale, freedom = predictive(S, 10, Psi, model.strength_)
+student = stats.multivariate_t(v[:10].mean(axis=0), scale, freedom)
+assert np.allclose(student.logpdf(v[10:]), model.score_samples(mice[10:]))
+
+# %% [markdown]
+# ## Where the prior comes from
+#
+# Ten shapes cannot show 116 variances and all their covariances. They can show how much an outline varies *at
+# each scale*, because every scale occurs all the way round it. So the prior is a sum, $\Psi = \sum_j w_j K_j$,
+# with one matrix $K_j$ for each way of varying:
+#
+# - **Each node of the packet basis** has two: its basis signals, at every position, moving the points across
+#   the outline or along it. (The library also tries three other pairs of directions.)
+# - **Warps of the plane**, from rough to very smooth, move near points together, even on opposite sides of a
+#   thin shape. They need no order among the points, so landmarks get these, and plain noise.
+#
+# The weights $w_j$ and the strength $\nu$ are those under which the training shapes are most probable,
+# averaged over all covariances. That is called the **evidence**. It is the product of one Student's $t$ for
+# each shape, given those before it, so each shape is judged by a model that has not seen it.
 
 # %%
 small = sl.datasets.simulate_callosa(2200, n_points=64)
 test, sizes = small[2000:], [5, 10, 25, 50, 100, 400, 2000]
 fitted = {basis: [sl.ShapeModel(basis).fit(small[:n]) for n in sizes] for basis in ROLES}
 truth = sl.datasets.callosum_truth(64).score_samples(test).mean()
-shortfall = {basis: [truth - model.score(test) for model in models] for basis, models in fitted.items()}
-assert 0 < shortfall["best"][1] < shortfall["pca"][2]
+shortfall = {basis: [truth - each.score(test) for each in models] for basis, models in fitted.items()}
+assert 0 < shortfall["best"][1] < shortfall["pca"][3]
+assert np.allclose(shortfall["best"], shortfall["wavelet"], atol=2)
 
 # %%
 figure, (left, right) = plt.subplots(1, 2, figsize=(10, 3.5), layout="constrained")
@@ -201,26 +292,24 @@ left.set(
     xlabel="training shapes", ylabel="nats short of the true density", title="Simulated callosa of 64 points"
 )
 left.legend()
-blend = {name: [model.blend_[name] for model in fitted["best"]] for name in fitted["best"][0].blend_}
-colors = [COLORS[role] for role in ["query", "accent", "match", "extra", "other"]]
-right.stackplot(sizes, blend.values(), labels=list(blend), colors=colors)
-right.set(xscale="log", xlabel="training shapes", ylabel="weight", title="What the best-basis model blends")
-right.legend(loc="upper left", bbox_to_anchor=(1, 1))
+right.semilogx(sizes, [each.blend_["sample"] for each in fitted["best"]], "o-", color=COLORS["match"])
+right.set(
+    xlabel="training shapes",
+    ylabel="the sample's share",
+    ylim=(0, 1),
+    title="The sample takes over from the prior",
+)
 plt.show()
 
 # %% [markdown]
-# The curve marked `pca` is the same shrinkage on plain coordinates. With 10 shapes, the packet basis is
-# nearer the truth than that is with 25. The simulation is made of smooth warps and bumps, with no wavelets
-# in it, so the match was not rigged.
+# The curve marked `pca` has a single node, and so knows nothing of scales along the outline. With 10 shapes, a
+# packet basis is nearer the truth than that is with 50. The simulation is made of smooth warps and bumps, with
+# no wavelets in it, so the match was not rigged. The best basis does no better than plain wavelets here.
 #
-# A density needs coordinates. These are the **tangent coordinates**: align a pre-shape to the mean $\mu$,
-# and drop its component along $\mu$. That leaves a vector $v$ in a flat space of $2m - 4$ dimensions, and
-# the shape is $\sqrt{1 - \lVert v \rVert^2}\,\mu + v$.
+# ## Outliers
 #
-# ## Three uses
-#
-# **Outliers.** A shape of low density is unusual. We score each real mouse vertebra under a model of other
-# bones, and compare that with its plain distance from the mean.
+# A shape of low density is unusual. We score each real mouse vertebra under a model of other bones, and
+# compare that with its plain distance from the mean.
 
 # %%
 score = evaluation.held_out_log_density(sl.ShapeModel(), mice)
@@ -244,35 +333,68 @@ plt.show()
 # The most distant bones go far in an ordinary direction. The least probable ones have small kinks, in
 # directions where bones hardly vary, and their tracings deserve a second look.
 #
-# **Classification.** Fit a density to each class, and choose the class under which a shape is most
-# probable. `ShapeClassifier` does this, and lets small classes borrow covariance from the rest. We compare
-# it with a strong standard method. With 76 mice, a difference of a few points is within the noise.
+# ## Classes
+#
+# Fit a density to each class, and choose the class under which a shape is most probable. Small classes do
+# better to share one covariance, and often better still to ignore its smallest directions. `ShapeClassifier`
+# tries nine such rules on held-out folds of its training shapes, and trusts each as far as it was right.
+#
+# A classifier is **calibrated** if, of the times that it says 70%, it is right in 70%. We compare it with a
+# strong standard method on three real tasks. The last has nothing to find, since its labels are shuffled.
 
 # %%
 lda = make_pipeline(sl.ShapeEmbedding(), LinearDiscriminantAnalysis("lsqr", shrinkage="auto"))
-folds = StratifiedKFold(5, shuffle=True, random_state=0)
-for name, rule in {"ShapeClassifier": sl.ShapeClassifier(), "shrinkage LDA": lda}.items():
-    print(f"{name}: {cross_val_score(rule, mice, mice.meta['group'], cv=folds).mean():.0%}")
+rules, folds = (
+    {"ShapeClassifier": sl.ShapeClassifier(), "shrinkage LDA": lda},
+    StratifiedKFold(5, shuffle=True, random_state=0),
+)
+tasks = {
+    "mice, by line": (mice, mice.meta["group"]),
+    "cortex, by diagnosis": (brains[:, ::10], brains.meta["group"]),
+    "mice, shuffled": (mice, rng.permutation(mice.meta["group"])),
+}
+
+# %%
+answers = {name: [] for name in rules}
+for (task, (shapes, y)), (name, rule) in itertools.product(tasks.items(), rules.items()):
+    p = cross_val_predict(rule, shapes, y, cv=folds, method="predict_proba")
+    right, confidence = np.unique(y)[p.argmax(axis=1)] == y, p.max(axis=1)
+    answers[name].append([right, confidence])
+    print(f"{task:>20}, {name:>15}: {confidence.mean():.0%} sure, and {right.mean():.0%} right")
+
+# %%
+figure, ax = plt.subplots(figsize=(5.5, 3.8), layout="constrained")
+ax.plot([0.3, 1], [0.3, 1], color=COLORS["truth"], label="calibrated")
+for (name, answer), role, style in zip(answers.items(), ["match", "query"], ["o-", "s--"]):
+    right, confidence = calibration_curve(*np.hstack(answer), n_bins=4, strategy="quantile")
+    ax.plot(confidence, right, style, color=COLORS[role], label=name)
+ax.set(xlabel="how sure", ylabel="how often right", title="The three tasks together, in four equal groups")
+ax.legend()
+plt.show()
 
 # %% [markdown]
-# **Completion.** If some coordinates of a Gaussian are known, the rest are Gaussian again, with a new mean
-# and a smaller covariance. `complete` returns that mean for the points that are NaN, and how far off it
-# expects to be.
+# With about 70 shapes, a difference of five points in accuracy is within the noise. The difference in honesty
+# is not. With more coordinates than specimens, any labels can be separated, and LDA believes its separation.
+#
+# ## Completion
+#
+# If some coordinates of a Student's $t$ are known, the rest follow one again, with a new mean and a smaller
+# covariance. `complete` returns that mean for the points that are NaN, and how far off it expects to be. Since
+# no real shapes are quite Gaussian, it first checks that figure: it cuts the same gap in each training shape,
+# and completes it from the others.
 
 # %%
 outlines = brains.points[:, ::4]
-hidden = np.isin(np.arange(125), range(20, 36))
-holed = np.where(hidden[:, None], np.nan, outlines[20:])
-filled, std = sl.ShapeModel().fit(outlines[:20]).complete(holed, return_std=True)
-missed = np.linalg.norm(filled - outlines[20:], axis=2)
-print(
-    f"on real cortical outlines, {np.mean(missed[:, hidden] < 2 * std[:, hidden]):.0%} of points lie within 2 std"
+hidden = (
+    np.arange(125) - 25 * np.arange(48)[:, None]
+) % 125 < 16  # five gaps, each an eighth of the way round
+filled, std = (
+    sl.ShapeModel().fit(outlines[:20]).complete(np.where(hidden[..., None], np.nan, outlines[20:]), True)
 )
+ratios = np.linalg.norm(filled - outlines[20:], axis=2)[hidden] / std[hidden]
+print(f"on real cortical outlines, the errors are {np.sqrt(np.mean(ratios**2)):.1f} times the stated ones")
 
 # %% [markdown]
-# A Gaussian would put over 95% there. The model takes the covariance that it estimated from 20 shapes for
-# the true one, so it is a little too sure of itself.
-#
 # **Try:** erase a short arc, then a long one. Switch to the paper's estimator with the `pca` basis and 3
 # training shapes, and draw again.
 #
@@ -297,7 +419,7 @@ for m in [60, 240]:
     )
 
 # %% [markdown]
-# So compare scores only between models of the same points. And a Gaussian has one peak: fitted to two
+# So compare scores only between models of the same points. And this density has one peak: fitted to two
 # distinct kinds of shape, it favours hybrids that do not exist.
 #
 # ## Exercises
@@ -311,28 +433,39 @@ for m in [60, 240]:
 assert sl.ShapeModel("wavelet", shrinkage=None).fit(callosa).dof_ == 30 + 32 + 64 + 3 * 99
 
 # %% [markdown]
-# **2.** In $d$ dimensions, a draw from a Gaussian has a log-density that is on average $d/2$ below the
-# peak. Check that `sample` and `score_samples` agree on this. Is the mean shape a typical shape?
+# **2.** Is the mean shape a typical shape? Compare its log-density with those of 1,000 draws from the model.
 
 # %% tags=["solution"]
 # No: the mean is far smoother than any specimen, and scores far above all of them.
 model = sl.ShapeModel().fit(mice)
-drop = model.score_samples(model.mean_) - model.score(model.sample(4000, random_state=0))
-assert abs(drop - (2 * 60 - 4) / 2) < 1
+assert model.score_samples(model.mean_) > model.score_samples(model.sample(1000, random_state=0)).max() + 10
 
 # %% [markdown]
 # **3.** Wavelets assume that points which are neighbours in the list are neighbours on the outline. Shuffle
-# the order of the mice's points, in the same way for every mouse. Which basis suffers?
+# the order of the mice's points, in the same way for every mouse. What does the model do?
 
 # %% tags=["solution"]
+# It sees that the points are in no order, and falls back on warps of the plane. They know which points are near.
 shuffled = mice.points[:, np.random.default_rng(0).permutation(60)]
-in_order, out_of_order = (sl.ShapeModel("best").fit(x[::5]).score(x[1::5]) for x in (mice.points, shuffled))
-assert (
-    in_order > out_of_order + 20
-)  # the packet basis loses its advantage; S itself does not care about order
+in_order, out_of_order = (sl.ShapeModel().fit(x[::5]).score(x[1::5]) for x in (mice.points, shuffled))
+print(f"the order is worth {in_order - out_of_order:.0f} nats")
+
+# %% [markdown]
+# **4.** Someone digitised each of ten mice three times. Imitate that with a little noise. How many specimens
+# does the model count? What would go wrong if it counted 30?
+
+# %% tags=["solution"]
+# It counts 10. Each of 30 would be predicted almost perfectly by its twins, so the evidence would favour a weak
+# prior, and the model would be sure that it had seen every way of varying.
+thrice = np.repeat(mice.points[:10], 3, axis=0) + rng.normal(0, 0.3, (30, 60, 2))
+assert sl.ShapeModel().fit(thrice).n_specimens_ == 10
 
 # %% [markdown]
 # ## Reading
 #
+# In the library, this chapter is `shapelab/model`. The paper's estimator is `paper.py`. The proper density is
+# `conjugate.py`, with its prior in `scales.py` and `evidence.py`, and the classifier is `rules.py` and
+# `calibration.py`.
+#
 # Sections 3.2 and 4 of the best-basis paper, which is cited in chapter 5. The project's benchmarks page
-# compares the proper density with ridge-regularised PCA and with a smooth kernel, on real data.
+# compares the proper density, which is ours, with ridge-regularised PCA and a smooth kernel, on real data.

@@ -19,6 +19,7 @@ CHAPTERS = sorted(
     {path.with_suffix(".py") for suffix in (".py", ".ipynb") for path in FOLDER.glob(f"[0-9][0-9]_*{suffix}")}
 )
 WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
+COMPILING = "shapelab: compiling"
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 SCRIPT = "py:percent"
 # In each chapter's header. A jupytext.toml would also pair the notebooks that students make in the folder.
@@ -91,6 +92,8 @@ def execute(notebook, folder):
         notebook, store_widget_state=False, record_timing=False, coalesce_streams=True, resources=resources
     ).execute()
     for cell in notebook.cells:
+        if cell.cell_type == "code":  # whether the tree had to be compiled is no part of the chapter
+            cell.outputs = [out for out in cell.outputs if not out.get("text", "").startswith(COMPILING)]
         for output in cell.get("outputs", []):
             output.get("data", {}).pop(WIDGET_VIEW, None)  # it needs a live kernel; the still stays
     notebook.metadata.language_info.pop("version")

@@ -8,7 +8,8 @@ from scipy.interpolate import RBFInterpolator
 from ..kendall.majority import CLEARLY_NEARER, both_distances, laid_on, majority_mean
 from ..kendall.mean import procrustes_mean
 from ..kendall.preshapes import preshape
-from ..model.density import ShapeModel, require_enough
+from ..model import ShapeModel
+from ..model.completion import require_enough
 from ..shapes import Points, Shapes, as_complex, as_points, as_sample, batch_axes, like
 from ..threads import one_blas_thread
 

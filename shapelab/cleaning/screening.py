@@ -49,7 +49,21 @@ def _swaps(z: np.ndarray, mean: np.ndarray, variances: np.ndarray) -> tuple[tupl
 
 @one_blas_thread()
 def screen(shapes: Points) -> pd.DataFrame:
-    """A row for each specimen, with what looks wrong about it. Nothing is changed.
+    """Look for the faults of digitising. Nothing is changed.
+
+    Parameters
+    ----------
+    shapes : Shapes or array_like of shape (n, m, 2)
+        The sample. Points may be missing.
+
+    Returns
+    -------
+    DataFrame
+        A row for each specimen, with its `id` and the columns below.
+
+    Notes
+    -----
+    Chapter 8, "Screen".
 
     - `incomplete`: it has `missing` points. With fewer than 3 left, nothing else is judged.
     - `mirrored`: its mirror image is clearly nearer the majority.
@@ -57,6 +71,14 @@ def screen(shapes: Points) -> pd.DataFrame:
     - `duplicate`: it repeats the shape of an earlier specimen, `duplicate_of`.
     - `swapped`: the pairs of landmarks, counted from 0, that look exchanged.
     - `ambiguous`: a free-start outline that fits better when turned, but not clearly better.
+
+    Examples
+    --------
+    >>> from shapelab.datasets import mosquito_wings
+    >>> wings = mosquito_wings()
+    >>> wings.points[5, :, 0] *= -1
+    >>> screen(wings).query("mirrored")["id"].tolist()
+    ['wing5']
     """
     sample = shapes if isinstance(shapes, Shapes) else Shapes(shapes)
     z, free, n = as_sample(sample, missing=True), sample.free_start, len(sample)

@@ -4,31 +4,84 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import gammaln, softmax
+from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
-from .. import options, packets
+from .. import options
 from ..estimator import ShapeEstimator, atomic_fit
-from ..shapes import Points, as_points, batch_axes, specimen
-from .chart import Chart
-from .covariance import MIXTURES, Blend, blended, compressed, principal_axes
-from .density import choose_basis, require_variation
+from ..kendall.mean import procrustes_mean
+from ..kendall.starts import matched_preshapes
+from ..shapes import Points, as_points, batch_axes, has_free_start, specimen
+from ..threads import PIECE, in_pieces
+from .basis import Basis
+from .calibration import Calibration
+from .evidence import Prior, best_prior
+from .rules import Rules, within_classes
+from .scales import possible_scales
+from .specimens import distinct, training_preshapes
+from .tangent import require_variation, tangent
+
+FOLDS = 10  # each rule is judged when fitted to nine tenths of the specimens, and so much as it will be used
+MOST_HELD_OUT = 500  # specimens; further folds would hardly change a weight
+
+
+def _checked_classes(y: ArrayLike, points: Points, n: int) -> np.ndarray:
+    classes = np.asarray(y)
+    if classes.shape != (n,):
+        raise ValueError(f"y must hold one class for each of the {n} shapes; got shape {classes.shape}")
+    if pd.isna(classes).any():
+        raise ValueError(f"{specimen(points, pd.isna(classes).argmax())} has no class")
+    if classes.dtype.kind == "f":
+        check_classification_targets(classes)
+    return classes
+
+
+def _held_out(v: np.ndarray, labels: np.ndarray, prior: Prior) -> tuple[np.ndarray, np.ndarray]:
+    """Each rule's scores for specimens that it was not fitted to, and their classes. The only one of a class stays."""
+    fold = np.where(np.bincount(labels)[labels] > 1, np.arange(len(v)) % FOLDS, -1)
+    folds = [fold == each for each in np.unique(fold[fold >= 0])[: FOLDS * MOST_HELD_OUT // len(v) + 1]]
+    if not folds:
+        return Rules(v, labels, prior).scores(v), labels[:0]
+    scores = [Rules(v[~held], labels[~held], prior).scores(v[held]) for held in folds]
+    return np.concatenate(scores, axis=1), np.concatenate([labels[held] for held in folds])
 
 
 class ShapeClassifier(ClassifierMixin, ShapeEstimator):
-    """Assigns shapes to the class under whose density they are most probable.
+    """Assigns shapes to classes, with probabilities that are calibrated on held-out folds.
 
-    The pooled covariance is a blend like that of `ShapeModel`, in which the sample covariance weighs more as the
-    sample grows. (Weights chosen by likelihood shrink less, and classify worse.) In d = 2m − 4 dimensions it
-    counts as 3d specimens, to which a class adds its own, so a class of one is allowed. A class's density is the
-    predictive Student's t.
+    Several rules are tried, from a density for each class to one pooled covariance that attends only to large
+    differences. Each is trusted as far as it predicted held-out training specimens. Repeated digitisings of a
+    specimen count once, and a class of one is allowed.
 
-    Args:
-        cost: as in `ShapeModel`, on the variation within classes; or "discriminant", which chooses the basis
-            in which the classes' energies differ most. The other options are those of `ShapeModel`.
+    Parameters
+    ----------
+    basis, wavelet, levels
+        As in `ShapeModel`.
+    cost : {"entropy", "log-variance", "discriminant"} or callable
+        As in `ShapeModel`, on the variation within classes; or "discriminant", which chooses the basis in which
+        the classes' energies differ most.
 
+    Attributes
+    ----------
+    classes_ : ndarray of shape (classes,)
+        The classes, in order.
+    priors_ : ndarray of shape (classes,)
+        Their frequencies.
+    mean_ : ndarray of shape (m, 2)
+        The full Procrustes mean.
+    nodes_ : list of (int, int)
+        The basis.
+    sharing_ : dict
+        The weight that each rule earned.
+
+    Notes
+    -----
+    Chapter 6, "Classes".
+
+    Examples
+    --------
     >>> from shapelab.datasets import mouse_vertebrae
     >>> mice = mouse_vertebrae()
     >>> str(ShapeClassifier().fit(mice[1:], mice.meta["group"][1:]).predict(mice[0]))
@@ -44,89 +97,84 @@ class ShapeClassifier(ClassifierMixin, ShapeEstimator):
         self.cost = cost
 
     @atomic_fit
-    def fit(self, points: Points, y: Any) -> Self:
-        """Fit to shapes and their classes."""
+    def fit(self, points: Points, y: ArrayLike) -> Self:
+        """Learn from shapes and their classes.
 
-        chart = Chart(points, True, self.wavelet, self.levels)
-        deviations, y = chart.deviations(points), np.asarray(y)
-        if y.shape != (len(deviations),):
-            raise ValueError(
-                f"y must hold one class for each of the {len(deviations)} shapes; got shape {y.shape}"
-            )
-        if pd.isna(y).any():
-            raise ValueError(f"{specimen(points, pd.isna(y).argmax())} has no class")
-        if y.dtype.kind == "f":
-            check_classification_targets(y)
-        self.classes_, labels, sizes = np.unique(y, return_inverse=True, return_counts=True)
-        groups = [deviations[labels == c] for c in range(len(sizes))]
-        centres = np.array([group.mean(axis=0) for group in groups])
-        within = [
-            compressed((group - centre).view(float)).copy().view(complex)
-            for group, centre in zip(groups, centres)
-        ]
-        rows, freedom = np.concatenate(within), len(y) - len(sizes)
-        if np.vdot(rows, rows).real <= 1e-26 * len(
-            y
-        ):  # no class varies, so the scale must come from between them
-            rows, freedom = deviations - deviations.mean(axis=0), len(y) - 1
-        require_variation(rows)
-        if self.cost == "discriminant" and self.basis == "best":
-            shares = [chart.shares(group - deviations.mean(axis=0)) for group in groups]
-            stacked = {node: np.stack([s[node] for s in shares]) for node in shares[0]}
-            chart.nodes = packets.best_basis(stacked, packets.discriminant).nodes
-        else:
-            choose_basis(chart, rows, self.basis, "entropy" if self.cost == "discriminant" else self.cost)
-        blend = Blend(MIXTURES[0], 0.4, freedom / (2 * len(chart.mean)))
-        self._pooled = blended(
-            chart.coefficients(rows) / np.sqrt(freedom), chart.spans(), chart.similarities(), blend
-        )
-        self._chart = chart
-        self._centres, self._sizes, self._strength = (
-            self._standardise(centres),
-            sizes,
-            3 * self._pooled.dimension,
-        )
-        self._own = [principal_axes(self._standardise(root) / np.sqrt(self._strength)) for root in within]
+        Parameters
+        ----------
+        points : Shapes or array_like of shape (n, m, 2)
+            The shapes.
+        y : array_like of shape (n,)
+            The class of each.
+
+        Returns
+        -------
+        self
+        """
+        Z = training_preshapes(points)
+        self.classes_, labels = np.unique(_checked_classes(y, points, len(Z)), return_inverse=True)
+        members = [np.flatnonzero(labels == c) for c in range(len(self.classes_))]
+        kept = np.concatenate([rows[distinct(Z[rows])] for rows in members])
+        mu = procrustes_mean(Z[np.sort(kept)])
+        v, labels = tangent(Z[kept], mu), labels[kept]
+
+        deviations, r = within_classes(v, labels)
+        require_variation(deviations)
+        to_compare: Any = deviations
+        if self.cost == "discriminant":
+            to_compare = [v[labels == c] - v.mean(axis=0) for c in range(len(members))]
+        basis = Basis(to_compare, mu, self.basis, self.wavelet, self.levels, self.cost)
+        prior = best_prior(possible_scales(mu, basis), deviations, r)
+        self._rules = Rules(v, labels, prior)
+        self._calibration = Calibration(*_held_out(v, labels, prior), np.bincount(labels))
+
+        self._mu, self._free_start = mu, has_free_start(points)
         self.mean_, self.nodes_, self.priors_ = (
-            as_points(chart.mean).copy(),
-            list(chart.nodes),
-            sizes / len(y),
+            as_points(mu).copy(),
+            list(basis.nodes),
+            np.bincount(labels) / len(labels),
         )
+        self.sharing_ = dict(zip(Rules.NAMES, self._calibration.weights.sum(axis=1).tolist()))
+        self.sharing_["class frequencies alone"] = float(self._calibration.blind)
         return self
 
     def predict_proba(self, points: Points) -> np.ndarray:
-        """The probability of each of `classes_`, (n, classes)."""
+        """The probability of each class.
+
+        Parameters
+        ----------
+        points : Shapes or array_like of shape (n, m, 2)
+            A sample, or one shape.
+
+        Returns
+        -------
+        ndarray of shape (n, classes)
+            In the order of `classes_`.
+        """
         check_is_fitted(self)
-        z = self._chart.deviations(points)
-        options.require_memory(32 * len(z) * len(self.classes_), "these probabilities")
-        blocks = np.array_split(z, -(-z.size // 2**16))
-        squares = np.concatenate([self._squares(self._standardise(b)) for b in blocks], axis=1)
-        d, freedom, scale = (
-            self._pooled.dimension,
-            self._strength + self._sizes,
-            self._strength * (1 + 1 / self._sizes),
-        )
-        logs = (
-            np.log(self.priors_) + gammaln((freedom + d) / 2) - gammaln(freedom / 2) - d / 2 * np.log(scale)
-        )
-        logs -= [np.log1p(values).sum() / 2 for values, _ in self._own]
-        logs = logs[:, None] - (freedom[:, None] + d) / 2 * np.log1p(np.maximum(squares, 0) / scale[:, None])
-        return softmax(logs, axis=0).T.reshape(*batch_axes(points), -1)
+        Z = matched_preshapes(points, self._mu, self._free_start)
+        options.require_memory(8 * len(Z) * len(self.classes_), "these probabilities")
+        probabilities = np.empty((len(Z), len(self.classes_)))
 
-    def _standardise(self, deviations: np.ndarray) -> np.ndarray:
-        return self._pooled.standardise(self._chart.coefficients(deviations))
+        def work(rows: slice) -> None:
+            probabilities[rows] = self._calibration.probabilities(
+                self._rules.scores(tangent(Z[rows], self._mu))
+            )
 
-    def _squares(self, u: np.ndarray) -> np.ndarray:
-        """Mahalanobis's, (classes, n). Standardised, a class's scatter is I + axes · values · axesᵀ."""
-        squares = np.vecdot(u, u) - 2 * self._centres @ u.T + np.vecdot(self._centres, self._centres)[:, None]
-        for c, (values, axes) in enumerate(self._own):
-            damped = axes * np.sqrt(values / (1 + values))
-            along = u @ damped
-            along -= self._centres[c] @ damped
-            squares[c] -= np.vecdot(along, along)
-        return squares
+        in_pieces(work, len(Z), PIECE // Z.shape[1])
+        return probabilities.reshape(*batch_axes(points), -1)
 
     def predict(self, points: Points) -> Any:
-        """The most probable class of each shape."""
+        """The most probable class.
+
+        Parameters
+        ----------
+        points : Shapes or array_like of shape (n, m, 2)
+            A sample, or one shape.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+        """
         probabilities = self.predict_proba(points)
         return self.classes_[probabilities.argmax(axis=-1)]

@@ -1,4 +1,4 @@
-"""`ShapeModel`: a Gaussian density of shapes."""
+"""`ShapeModel`: a density of shapes, by the paper's estimator or as a proper density."""
 
 from typing import Any, Self
 
@@ -6,57 +6,71 @@ import numpy as np
 from sklearn.base import DensityMixin
 from sklearn.utils.validation import check_is_fitted
 
-from .. import options, packets
+from .. import options
 from ..estimator import ShapeEstimator, atomic_fit
-from ..kendall.preshapes import centroid_size, phase, preshape
-from ..kendall.starts import match_starts, whole_order
-from ..shapes import Points, as_complex, as_points, as_sample, batch_axes, has_free_start, like, specimen
-from .chart import Chart
-from .covariance import Blocks, Gaussian, blended, choose_blend, compressed
-
-BASES = ("best", "wavelet", "pca")
-
-
-def require_variation(rows: np.ndarray) -> None:
-    """Refuse deviations that are nothing but rounding."""
-    if np.vdot(rows, rows).real < 1e-26 * len(rows):
-        raise ValueError("the shapes are all identical, so there is no variation to model")
-
-
-def choose_basis(chart: Chart, rows: np.ndarray, basis: str, cost: Any) -> packets.Search | None:
-    """Set the chart's nodes, from deviations of mean zero."""
-    if not callable(cost):
-        cost = packets.COSTS[options.choice("cost", cost, packets.COSTS)]
-    if options.choice("basis", basis, BASES) != "best":
-        chart.nodes = packets.wavelet_basis(chart.levels if basis == "wavelet" else 0)
-        return None
-    search = packets.best_basis(chart.shares(rows), cost)
-    chart.nodes = search.nodes
-    return search
+from ..kendall.mean import procrustes_mean
+from ..kendall.preshapes import centroid, centroid_size, phase, preshape, turned_onto
+from ..kendall.starts import match_starts, matched_preshapes, whole_order
+from ..shapes import Points, as_points, as_sample, batch_axes, has_free_start, like
+from ..threads import PIECE, in_pieces, one_blas_thread
+from .basis import Basis
+from .completion import fill, require_enough
+from .conjugate import StudentT
+from .paper import IndependentNodes
+from .specimens import distinct, training_preshapes
+from .tangent import require_variation, tangent
 
 
 class ShapeModel(DensityMixin, ShapeEstimator):
-    """A Gaussian density of shapes in a wavelet-packet basis.
+    """A density of shapes, learnt from few examples with the help of a wavelet-packet basis.
 
-    Args:
-        basis: "best", the packet basis of least cost; "wavelet", the wavelet transform; or "pca", a single node.
-        shrinkage: "auto" gives a proper density, whose covariance is a cross-validated blend. None is Mohamed
-            and Davatzikos's estimator: independent nodes, each with the Gaussian of its principal components.
-        wavelet: any orthogonal wavelet of PyWavelets.
-        levels: the depth of the packet tree; by default as many as fit, up to 5.
-        cost: "entropy", "log-variance", or a function of one node's normalised variances, (2, length).
+    Parameters
+    ----------
+    basis : {"best", "wavelet", "pca"}
+        The packet basis of least cost, the wavelet transform, or a single node.
+    shrinkage : "auto" or None
+        "auto" gives a proper density, a Student's t, whose prior has a variance for each node of the basis.
+        Points that do not follow one another along a curve get a prior that assumes no order, and repeated
+        digitisings of a specimen count once. None is Mohamed and Davatzikos's estimator: independent nodes, each
+        with the Gaussian of its principal components.
+    wavelet : str or pywt.Wavelet
+        Any orthogonal wavelet of PyWavelets.
+    levels : int, optional
+        The depth of the packet tree; by default as many levels as fit, up to 5.
+    cost : {"entropy", "log-variance"} or callable
+        What the best basis minimises. A function is given one node's normalised variances, (2, length).
 
-    Attributes:
-        mean_: the full Procrustes mean, (m, 2).
-        nodes_: the basis, as (level, index) pairs.
-        dof_: the dimension of the space in which the model's shapes vary.
-        search_: the `packets.Search` that chose a best basis.
-        blend_: the share in the covariance of the whole `sample` covariance, its blocks for `nodes`, each
-            coefficient's `own` 2 × 2 block, its `neighbours`', and its node's mean variance (`level`).
+    Attributes
+    ----------
+    mean_ : ndarray of shape (m, 2)
+        The full Procrustes mean.
+    nodes_ : list of (int, int)
+        The basis, as (level, index) pairs.
+    search_ : packets.Search or None
+        The search that chose a best basis.
+    dof_ : int
+        The dimension of the space in which the model's shapes vary.
+    n_specimens_ : int
+        The number of shapes that counted, once repeats were set aside.
+    strength_ : float
+        How many specimens the prior is worth, ν. It is 0 for the paper's estimator.
+    blend_ : dict
+        The shares of the `sample` and of the `prior` in the covariance.
 
+    Notes
+    -----
+    Chapter 5 explains the basis, and chapter 6 both estimators.
+
+    References
+    ----------
+    Mohamed and Davatzikos, *Shape representation via best orthogonal basis selection*.
+
+    Examples
+    --------
     >>> from shapelab.datasets import mouse_vertebrae
-    >>> ShapeModel("pca", shrinkage=None).fit(mouse_vertebrae()[:25]).dof_
-    24
+    >>> mice = mouse_vertebrae()
+    >>> ShapeModel("pca", shrinkage=None).fit(mice[:25]).dof_, ShapeModel().fit(mice[:25]).dof_
+    (24, 116)
     """
 
     def __init__(
@@ -75,90 +89,146 @@ class ShapeModel(DensityMixin, ShapeEstimator):
 
     @atomic_fit
     def fit(self, points: Points, y: Any = None) -> Self:
-        """Align the shapes, choose the basis, and estimate the covariance."""
+        """Align the shapes, choose the basis, and estimate the covariance.
+
+        Parameters
+        ----------
+        points : Shapes or array_like of shape (n, m, 2)
+            At least 2 shapes.
+        y : ignored
+            Accepted for scikit-learn's pipelines.
+
+        Returns
+        -------
+        self
+        """
         proper = options.choice("shrinkage", self.shrinkage, ("auto", None)) == "auto"
-        chart = Chart(points, proper, self.wavelet, self.levels)
-        rows = chart.deviations(points)
-        rows -= (centre := rows.mean(axis=0))
-        require_variation(rows)
-        root = np.ascontiguousarray(compressed(rows.view(float)) / np.sqrt(len(rows) - 1)).view(complex)
-        self.search_ = choose_basis(chart, root, self.basis, self.cost)
-        root, spans = chart.coefficients(root), chart.spans()
-        if proper:
-            ignored = chart.similarities()
-            mixture, beta, alpha = blend = choose_blend(rows.view(float), chart.coefficients, spans, ignored)
-            self._gaussian = blended(root, spans, ignored, blend)
-            self._blocks, self.dof_ = self._gaussian.blocks, self._gaussian.dimension
-            shares = np.array([alpha, beta, *mixture]) / (1 + alpha + beta)
-        else:
-            self._blocks = Blocks(root, spans, None)
-            self.dof_, shares = int(np.count_nonzero(self._blocks.values)), np.eye(5)[1]
-        self.blend_ = dict(zip(["sample", "nodes", "own", "neighbours", "level"], shares.tolist()))
-        self._chart, self._centre = chart, centre
-        self.mean_, self.nodes_ = as_points(chart.mean).copy(), list(chart.nodes)
+        Z = training_preshapes(points)
+        if len(Z) < 2:
+            raise ValueError("a density needs at least 2 shapes; got 1")
+        kept = distinct(Z) if proper else np.arange(len(Z))
+        mu = procrustes_mean(Z[np.sort(kept)])
+        rows = tangent(Z[kept], mu) if proper else turned_onto(Z, mu)
+        deviations = rows - rows.mean(axis=0)
+        require_variation(deviations)
+        basis = Basis(deviations, mu, self.basis, self.wavelet, self.levels, self.cost)
+        density = StudentT(rows, mu, basis) if proper else IndependentNodes(rows, mu, basis)
+
+        self._density, self._free_start = density, has_free_start(points)
+        self.mean_, self.nodes_, self.search_ = as_points(mu).copy(), list(basis.nodes), basis.search
+        self.dof_, self.n_specimens_ = density.dimension, len(kept)
+        self.strength_ = density.prior.strength if isinstance(density, StudentT) else 0.0
+        share = self.strength_ / (self.strength_ + len(kept) - 1)
+        self.blend_ = {"sample": 1 - share, "prior": share}
         return self
 
-    def _coefficients(self, z: np.ndarray) -> np.ndarray:
-        return self._chart.coefficients(self._chart.deviations_of(z) - self._centre)
-
-    def _shapes(self, coefficients: np.ndarray) -> np.ndarray:
-        return self._chart.shapes(self._chart.from_coefficients(coefficients) + self._centre)
-
-    def sample(self, n: int = 1, random_state: Any = None) -> np.ndarray:
-        """n random shapes, (n, m, 2): centred, at unit size, and lying like the mean."""
+    def _proper(self) -> StudentT:
         check_is_fitted(self)
-        options.require_memory(16 * options.count("n", n) * len(self.mean_), f"{n:,} samples")
-        rng, chart, blocks = options.generator(random_state), self._chart, self._blocks
-        sources = self._gaussian.sources if chart.tangent else len(blocks.values)
-
-        def colour(noise: np.ndarray) -> np.ndarray:
-            draws = (
-                self._gaussian.colour(noise)
-                if chart.tangent
-                else blocks.join(noise * np.sqrt(blocks.values), 0.0)
+        if not isinstance(self._density, StudentT):
+            raise ValueError(
+                "with shrinkage=None the Gaussian is singular and has no prior: a new shape lies off its support "
+                "and has density zero. Fit with shrinkage='auto' for a proper density"
             )
-            return chart.from_coefficients(draws).view(float)
+        return self._density
 
-        draws = colour(rng.standard_normal((n, sources)))
-        return as_points(chart.shapes(draws.view(complex) + self._centre, unit=True))
+    def prior_covariance(self) -> np.ndarray:
+        """The covariance Ψ that the proper density expected before it saw the sample's own.
 
-    def reconstruct(self, points: Points) -> Any:
-        """The nearest shapes that the model allows, in the pose and numbering of the input.
+        Returns
+        -------
+        ndarray of shape (2 m, 2 m)
+            Of the displacements x₁, y₁, x₂, … of the points of `mean_`. Only its part in the tangent space counts.
+        """
+        prior = self._proper().prior
+        options.require_memory(8 * self.mean_.size**2, "this covariance")
+        D, E = prior.diagonals()
+        root = np.vstack([np.diag(np.sqrt(D)), prior.scales.warps * np.sqrt(E)[:, None]])
+        root = prior.scales.axes.displacements(root).view(float)
+        return root.T @ root
 
-        Each node is projected onto its principal axes, and each coefficient is held within three standard
-        deviations. The paper's estimator allows nothing off those axes; the proper density does.
+    @one_blas_thread()
+    def sample(self, n: int = 1, random_state: options.Seed = None) -> np.ndarray:
+        """Draw random shapes.
+
+        Parameters
+        ----------
+        n : int
+            How many.
+        random_state : int, Generator, RandomState or None
+            The source of the draws.
+
+        Returns
+        -------
+        ndarray of shape (n, m, 2)
+            Centred, at unit size, and lying like the mean.
         """
         check_is_fitted(self)
-        given = as_complex(points, m=len(self.mean_))
-        z = np.atleast_2d(preshape(points))
-        matching = (
-            match_starts(z, self._chart.mean) if self._chart.free_start or has_free_start(points) else None
-        )
-        z = z if matching is None else matching.apply(z)
-        inside, outside = self._blocks.split(self._coefficients(z))
-        sampled = self.blend_["sample"] + self.blend_["nodes"]
-        local = self._gaussian.unit if self._chart.tangent else 0.0
-        reach, off = 3 * np.sqrt(sampled * self._blocks.values + local), 3 * np.sqrt(local)
-        allowed = self._shapes(self._blocks.join(np.clip(inside, -reach, reach), np.clip(outside, -off, off)))
-        allowed *= phase(z @ self._chart.mean.conj())[:, None]
-        allowed = (allowed if matching is None else matching.undo(allowed)).reshape(given.shape)
-        return like(
-            points, allowed * np.expand_dims(centroid_size(given), -1) + given.mean(axis=-1, keepdims=True)
-        )
+        options.require_memory(options.count("n", n) * self.mean_.nbytes, f"{n:,} samples")
+        return as_points(self._density.sample(n, options.generator(random_state)))
+
+    @one_blas_thread()
+    def reconstruct(self, points: Points) -> Any:
+        """The nearest shapes that the model allows: each score is held within three standard deviations.
+
+        The paper's estimator allows nothing off its nodes' principal axes; the proper density does.
+
+        Parameters
+        ----------
+        points : Shapes or array_like of shape (n, m, 2)
+            A sample, or one shape.
+
+        Returns
+        -------
+        Shapes or ndarray of shape (n, m, 2)
+            In the pose and numbering of the input.
+        """
+        check_is_fitted(self)
+        mu = self._density.mu
+        z = as_sample(points, m=len(mu))
+        Z = preshape(points).reshape(z.shape)
+        matching = match_starts(Z, mu) if self._free_start or has_free_start(points) else None
+        Z = matching.apply(Z) if matching else Z
+        allowed = self._density.reconstruct(Z) * phase(np.vecdot(mu, Z))[:, None]
+        allowed = matching.undo(allowed) if matching else allowed
+        posed = allowed * centroid_size(z)[:, None] + centroid(z)
+        return like(points, posed.reshape(*batch_axes(points), -1))
 
     def score_samples(self, points: Points) -> Any:
-        """The log-density of each shape's tangent coordinates, in their 2m − 4 dimensions."""
-        check_is_fitted(self)
-        if not self._chart.tangent:
-            raise ValueError(
-                "with shrinkage=None the Gaussian is singular: a new shape lies off its support and has density "
-                "zero. Fit with shrinkage='auto' for a proper density"
-            )
-        white = self._standardise(self._chart.deviations(points) - self._centre)
-        return self._gaussian.log_density(white).reshape(batch_axes(points))[()]
+        """The log-density of each shape's tangent coordinates, in their 2m − 4 dimensions.
+
+        Parameters
+        ----------
+        points : Shapes or array_like of shape (n, m, 2)
+            A sample, or one shape.
+
+        Returns
+        -------
+        float or ndarray of shape (n,)
+        """
+        density = self._proper()
+        Z = matched_preshapes(points, density.mu, self._free_start)
+        scores = np.empty(len(Z))
+
+        def work(rows: slice) -> None:
+            scores[rows] = density.log_density(Z[rows])
+
+        in_pieces(work, len(Z), PIECE // Z.shape[1])
+        return scores.reshape(batch_axes(points))[()]
 
     def score(self, points: Points, y: Any = None) -> float:
-        """The mean log-density."""
+        """The mean of `score_samples`.
+
+        Parameters
+        ----------
+        points : Shapes or array_like of shape (n, m, 2)
+            A sample, or one shape.
+        y : ignored
+            Accepted for scikit-learn's pipelines.
+
+        Returns
+        -------
+        float
+        """
         return float(np.mean(self.score_samples(points)))
 
     def standardise(self, displacements: np.ndarray) -> np.ndarray:
@@ -167,74 +237,45 @@ class ShapeModel(DensityMixin, ShapeEstimator):
         The map is linear, and blind to changes of pose. The paper's estimator is given a little noise.
         """
         check_is_fitted(self)
-        return self._standardise(displacements / self._chart.turn)
+        return self._density.covariance.whiten(displacements)
 
-    def _standardise(self, deviations: np.ndarray) -> np.ndarray:
-        if self._chart.tangent:
-            gaussian = self._gaussian
-        else:
-            noise = 1e-3 * self._blocks.values.sum() / self.mean_.size
-            gaussian = Gaussian(self._blocks, 1 / noise, 0.0, self._chart.similarities(), noise)
-        return gaussian.standardise(self._chart.coefficients(deviations))
-
-    def _fill(self, z: np.ndarray, missing: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Complete (n, m) shapes that all miss the same points. Their pose has a flat prior."""
-        mean, at = self._chart.mean + self._centre * self._chart.turn, np.flatnonzero(missing)
-        effect = self.standardise(unit_steps(len(mean), at))
-        covariance = np.linalg.inv(effect @ effect.T)
-        known, size = preshape(z[:, ~missing]), centroid_size(z[:, ~missing])
-        part = mean[~missing] - mean[~missing].mean()
-        origin = z[:, ~missing].mean(axis=1, keepdims=True)
-        pose = (size * phase(known @ part.conj()) / np.linalg.norm(part))[:, None]
-        for _ in range(
-            3
-        ):  # the density is Gaussian in the pose of the whole shape, which depends on the answer
-            u = np.where(missing, mean - mean[~missing].mean(), (z - origin) / pose)
-            u[:, at] -= (self.standardise(u - mean) @ effect.T @ covariance).view(complex)
-            filled, (unit, size) = u * pose + origin, (preshape(u), centroid_size(u))
-            pose = pose * (size * phase(unit @ mean.conj()))[:, None]
-        std = np.zeros(z.shape)
-        std[:, at] = np.abs(pose) * np.sqrt(covariance.diagonal().reshape(-1, 2).sum(axis=1))
-        return np.where(missing, filled, z), std
-
+    @one_blas_thread()
     def complete(self, points: Points, return_std: bool = False) -> Any:
         """Fill the missing (NaN) points with their expected positions, given the others, which stay as they are.
 
-        With `return_std`, also returns (…, m): each point's expected root-mean-square error, in its own units.
+        Parameters
+        ----------
+        points : Shapes or array_like of shape (n, m, 2)
+            A sample, or one shape. Each needs at least 3 points.
+        return_std : bool
+            Whether to return the expected errors too.
+
+        Returns
+        -------
+        completed : Shapes or ndarray of shape (n, m, 2)
+            In the pose and numbering of the input.
+        std : ndarray of shape (n, m)
+            Each point's expected root-mean-square error, in its own units, and 0 where it was given. The proper
+            density checks it by cutting the same gap in each of its training shapes.
         """
         check_is_fitted(self)
-        z = as_sample(points, m=len(self.mean_), missing=True)
-        missing, filled, std = np.isnan(z), z.copy(), np.zeros(z.shape)
+        mu = self._density.mu
+        z = as_sample(points, m=len(mu), missing=True)
         require_enough(z, points)
-        arbitrary = self._chart.free_start or has_free_start(points)
-        packed = np.packbits(missing, axis=1)
-        _, groups = np.unique(packed.view(f"V{packed.shape[1]}")[:, 0], return_inverse=True)
-        for group in np.unique(groups[missing.any(axis=1)]):
-            rows = np.flatnonzero(groups == group)
-            if not arbitrary:
-                filled[rows], std[rows] = self._fill(z[rows], missing[rows[0]])
-                continue
-            for i in rows:
-                order = whole_order(z[i], self._chart.mean)
-                (filled[i, order],), (std[i, order],) = self._fill(z[None, i, order], missing[i, order])
-        shape = as_complex(points, missing=True).shape
-        result = like(points, filled.reshape(shape))
-        return (result, std.reshape(shape)) if options.flag("return_std", return_std) else result
+        order = np.tile(np.arange(len(mu)), (len(z), 1))
+        if self._free_start or has_free_start(points):
+            for i in np.flatnonzero(np.isnan(z).any(axis=1)):
+                order[i] = whole_order(z[i], mu)
+        filled, std = np.take_along_axis(z, order, axis=1), np.zeros(z.shape)
+        gaps: dict[bytes, list[int]] = {}
+        for i, missing in enumerate(np.isnan(filled)):
+            if missing.any():
+                gaps.setdefault(missing.tobytes(), []).append(i)
+        for rows in gaps.values():
+            filled[rows], std[rows] = fill(self._density, filled[rows], np.isnan(filled[rows[0]]))
 
-
-def unit_steps(m: int, at: np.ndarray) -> np.ndarray:
-    """Displacements of m points that move each of the points `at` by 1 in x, then in y: (2 len(at), m)."""
-    steps = np.zeros((len(at), 2, m), complex)
-    steps[np.arange(len(at)), :, at] = 1, 1j
-    return steps.reshape(-1, m)
-
-
-def require_enough(z: np.ndarray, source: Points, least: int = 3) -> None:
-    """Refuse specimens (n, m) that have too few points left to say anything about their shape."""
-    present = ~np.isnan(z)
-    for i in np.flatnonzero(present.sum(axis=1) < least):
-        raise ValueError(
-            f"{specimen(source, i)} has only {present[i].sum()} of its {z.shape[1]} points, and at least {least} are "
-            "needed to fill in the rest; leave it out"
-        )
-    preshape(like(source, np.where(present, z, z[np.arange(len(z)), present.argmax(axis=1), None])))
+        back, shape = order.argsort(axis=1), (*batch_axes(points), len(mu))
+        completed = like(points, np.take_along_axis(filled, back, axis=1).reshape(shape))
+        if options.flag("return_std", return_std):
+            return completed, np.take_along_axis(std, back, axis=1).reshape(shape)
+        return completed

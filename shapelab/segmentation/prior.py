@@ -10,7 +10,8 @@ from sklearn.utils.validation import check_is_fitted
 from ..kendall import distance
 from ..kendall.preshapes import centroid_size, phase, preshape
 from ..kendall.starts import whole_order
-from ..model.density import ShapeModel, unit_steps
+from ..model import ShapeModel
+from ..model.completion import unit_steps
 from .curves import outward_normals
 
 

@@ -132,7 +132,7 @@ class BasisExplorer(Explorer):
         verdict = "You have found it." if self.entropy < self.search.cost + 1e-9 else "Keep going."
         status = (
             f"Entropy {self.entropy:.4f} with {len(self.nodes)} nodes; "
-            f"the search reaches {self.search.cost:.4f}. {verdict}"
+            f"the best of {packets.count_bases(self._levels):,} bases has {self.search.cost:.4f}. {verdict}"
         )
         return View(
             [tree], tiles, f"{status} A small picture moves the mean by one basis signal.{self._note}"

@@ -1,85 +1,162 @@
+import tracemalloc
+
 import numpy as np
 import plain
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.linalg import block_diag, null_space
-from scipy.stats import multivariate_normal
+from scipy.linalg import null_space
+from scipy.optimize import approx_fprime
+from scipy.stats import f as fisher
+from scipy.stats import kstest, multivariate_t
 from sklearn.decomposition import PCA
 
 import shapelab as sl
-from shapelab import packets
-from shapelab.model import covariance
+from shapelab.model import evidence, scales
+from shapelab.model.basis import Basis
 
 
-def tangent(points, mean):
-    z = plain.preshape(points)
-    fits = z.conj() @ mean
-    return z * (fits / abs(fits))[:, None] - abs(fits)[:, None] * mean
+def tangent_plane(model):
+    """An orthonormal basis of the tangent space, and the map from shapes to coordinates in it."""
+    mean = plain.complex_of(model.mean_)
+    plane = null_space(np.array([mean, 1j * mean, 0 * mean + 1, 0 * mean + 1j]).view(float))
+
+    def coordinates(points):
+        z = plain.preshape(points)
+        return (z * np.exp(1j * np.angle(z.conj() @ mean))[:, None]).view(float) @ plane
+
+    return plane, coordinates
 
 
-def dense_gaussian(model, train):
-    """The documented blend, built as a whole matrix: the map to tangent coordinates, and their Gaussian."""
-    mean, w = plain.complex_of(model.mean_), model.blend_
-    m, turn = len(mean), np.exp(0.5j * np.angle(mean @ mean))
-    basis = np.kron(packets.analyse(np.eye(m), model.nodes_), np.eye(2))
-
-    def coefficients(z):
-        return np.ascontiguousarray(z / turn).view(float) @ basis
-
-    x, blocks = coefficients(tangent(train, mean)), []
-    s = np.cov(x.T)
-    for span in (packets.span(node, m) for node in model.nodes_):
-        block = s[2 * span.start : 2 * span.stop, 2 * span.start : 2 * span.stop]
-        own = np.array([block[j : j + 2, j : j + 2] for j in range(0, len(block), 2)])
-        local = w["own"] * own + w["neighbours"] * (np.roll(own, 1, 0) + np.roll(own, -1, 0)) / 2
-        level = (
-            w["level"] * block.diagonal().mean() + 1e-6 * (1 - w["sample"] - w["nodes"]) * s.diagonal().mean()
-        )
-        blocks.append(w["nodes"] * block + block_diag(*local) + level * np.eye(len(block)))
-    plane = null_space(coefficients(np.array([mean, 1j * mean, np.ones(m), 1j * np.ones(m)])))
-    gaussian = multivariate_normal(
-        x.mean(axis=0) @ plane, plane.T @ (w["sample"] * s + block_diag(*blocks)) @ plane
-    )
-    return lambda points: coefficients(tangent(points, mean)) @ plane, gaussian
+def dense_student(model, train):
+    """The documented density, built from whole matrices."""
+    plane, coordinates = tangent_plane(model)
+    x, n, nu = coordinates(train), len(train), model.strength_
+    scatter = nu * plane.T @ model.prior_covariance() @ plane + (n - 1) * np.cov(x.T)
+    return coordinates, multivariate_t(x.mean(axis=0), (1 + 1 / n) * scatter / (nu + n + 1), df=nu + n + 1)
 
 
 @pytest.mark.parametrize("basis", ["best", "wavelet", "pca"])
-@pytest.mark.parametrize("n, step", [(3, 4), (10, 3), (60, 7), (30, 20)])
-def test_the_density_equals_a_dense_gaussian(mice, basis, n, step):
+@pytest.mark.parametrize("n, step", [(2, 1), (3, 2), (10, 1), (60, 3), (20, 7)])
+def test_the_density_equals_scipys_student_t(mice, basis, n, step):
     x = mice.points[:, ::step]
     model = sl.ShapeModel(basis).fit(x[:n])
-    coordinates, gaussian = dense_gaussian(model, x[:n])
-    assert_allclose(model.score_samples(x[60:]), gaussian.logpdf(coordinates(x[60:])), rtol=1e-7)
-    assert sum(model.blend_.values()) == pytest.approx(1)
+    coordinates, student = dense_student(model, x[:n])
+    assert_allclose(model.score_samples(x[60:]), student.logpdf(coordinates(x[60:])), rtol=1e-7)
+    assert model.blend_["sample"] == pytest.approx((n - 1) / (model.strength_ + n - 1))
+
+
+def test_the_density_of_triangles_integrates_to_one(mice):
+    model = sl.ShapeModel().fit(mice[:6, ::20])
+    (plane, _), steps = tangent_plane(model), np.linspace(-0.5, 0.5, 401)
+    v = (np.dstack(np.meshgrid(steps, steps)).reshape(-1, 2) @ plane.T).view(complex)
+    shapes = np.sqrt(1 - np.linalg.norm(v, axis=1, keepdims=True) ** 2) * plain.complex_of(model.mean_) + v
+    assert np.exp(model.score_samples(shapes)).sum() * (steps[1] - steps[0]) ** 2 == pytest.approx(
+        1, abs=1e-3
+    )
 
 
 def test_samples_follow_the_density(mice):
-    x = mice.points[:25, ::5]
+    x = mice.points[:8, ::3]
     model = sl.ShapeModel().fit(x)
-    coordinates, gaussian = dense_gaussian(model, x)
-    white = (coordinates(model.sample(20_000, 0)) - gaussian.mean) @ np.linalg.inv(
-        np.linalg.cholesky(gaussian.cov)
-    ).T
-    assert_allclose(white.T @ white / len(white), np.eye(20), atol=0.04)
-
-
-def test_cross_validation_scores_the_same_density(rng):
-    root, tests = rng.normal(size=(5, 16)), rng.normal(size=(3, 16))
-    ignored, spans, mixture = (
-        np.linalg.qr(rng.normal(size=(16, 4)))[0].T,
-        [slice(0, 2), slice(2, 8)],
-        covariance.MIXTURES[0],
+    coordinates, student = dense_student(model, x)
+    white = np.linalg.solve(
+        np.linalg.cholesky(student.shape), (coordinates(model.sample(20_000, 0)) - student.loc).T
     )
-    scores = covariance._held_out(
-        covariance.Blocks(root[None], spans, mixture), tests[None], ignored, 3, [0.7]
-    )[0]
-    for score, alpha in zip(scores, covariance.ALPHAS):
-        gaussian = covariance.Gaussian(
-            covariance.Blocks(root, spans, mixture), 0.7, alpha, ignored, 1 / (1.7 + alpha)
+    assert_allclose(np.cov(white) * (student.df - 2) / student.df, np.eye(36), atol=0.05)
+    assert kstest(np.mean(white**2, axis=0), fisher(36, student.df).cdf).pvalue > 0.01
+
+
+@pytest.mark.parametrize("choice", range(4))
+def test_the_evidence_is_a_product_of_predictions_and_has_its_gradient(mice, choice, rng):
+    mean = sl.preshape(sl.mean_shape(mice[:, ::3]))
+    rows = 0.01 * rng.normal(size=(5, 40)).view(complex)
+    chosen = scales.possible_scales(mean, Basis(rows, mean, "wavelet", "db2", 2, "entropy"))[choice]
+    x, plane = (
+        chosen.axes.coordinates(rows),
+        null_space(np.array([mean, 1j * mean, 0 * mean + 1, 0 * mean + 1j]).view(float)),
+    )
+
+    def at(logs):
+        return evidence.Prior(chosen, np.exp(logs[:-1]), np.exp(logs[-1]), 1e-9)
+
+    def by_the_chain_rule(prior):
+        (diagonal, smooth), y, nu = prior.diagonals(), rows.view(float) @ plane, prior.strength
+        root = np.vstack([np.diag(np.sqrt(diagonal)), chosen.warps * np.sqrt(smooth)[:, None]])
+        root = chosen.axes.displacements(root).view(float) @ plane
+        scatters = [nu * root.T @ root + y[:i].T @ y[:i] for i in range(5)]
+        return sum(
+            multivariate_t(None, s / (nu + 2 + i), df=nu + 2 + i).logpdf(y[i]) for i, s in enumerate(scatters)
         )
-        assert score / 2 - 18 * np.log(2 * np.pi) == pytest.approx(
-            gaussian.log_density(gaussian.standardise(tests)).sum()
+
+    logs = np.append(rng.normal(-7, 1, len(chosen.names)), 2)
+    value, gradient = evidence.log_evidence(at(logs), x, 5)
+    assert value - 5 * 36 / 2 * np.log(np.pi) == pytest.approx(by_the_chain_rule(at(logs)))
+    assert_allclose(
+        gradient, approx_fprime(logs, lambda p: evidence.log_evidence(at(p), x, 5)[0], 1e-6), atol=1e-3
+    )
+
+
+@pytest.mark.parametrize("free_start", [False, True])
+def test_the_order_of_the_shapes_changes_nothing(mice, free_start, rng):
+    x = sl.resample(mice, 40).replace(free_start=free_start)
+    one, other = (sl.ShapeModel().fit(x[rng.permutation(20)]).score_samples(x[20:]) for _ in range(2))
+    assert_allclose(one, other, atol=1e-4)
+
+
+def test_landmarks_get_a_prior_that_assumes_no_order(wings, rng):
+    one, other = (wings.points[:, order] for order in (np.arange(18), rng.permutation(18)))
+    assert_allclose(*(sl.ShapeModel().fit(x[:10]).score_samples(x[10:]) for x in (one, other)), atol=1e-4)
+
+
+def test_each_option_chooses_the_scales(mice):
+    options = [
+        {},
+        {"basis": "wavelet"},
+        {"basis": "pca"},
+        {"wavelet": "haar"},
+        {"levels": 2},
+        {"cost": "log-variance"},
+    ]
+    scores = [sl.ShapeModel(**each).fit(mice[:10]).score(mice[10:]) for each in options]
+    assert len(set(np.round(scores, 6))) == len(options) and scores[0] > scores[2] + 5
+
+
+@pytest.mark.parametrize("copies", [1, 3])
+@pytest.mark.parametrize("name", ["mice", "wings"])
+def test_stated_errors_are_the_real_ones(name, copies, request, rng):
+    x, ratios = sl.align(request.getfixturevalue(name)).points, []
+    noise, m = 0.2 * x.std(axis=0).mean(), x.shape[1]
+    for _ in range(6):
+        x = rng.permutation(x)
+        train, test = (
+            part + rng.normal(0, noise, part.shape) for part in (np.repeat(x[:10], copies, 0), x[10:70])
         )
+        gap = (np.arange(m) - np.arange(60)[:, None] % 6 * m // 6) % m < m // 8
+        model = sl.ShapeModel().fit(train)
+        filled, std = model.complete(np.where(gap[..., None], np.nan, test), return_std=True)
+        ratios.append(np.linalg.norm(filled - test, axis=2)[gap] / std[gap])
+        assert model.n_specimens_ in (9, 10)
+    assert 0.8 < np.sqrt(np.mean(np.square(ratios))) < 1.25
+
+
+def test_repeats_are_found_in_a_large_sample_and_kinds_of_shape_are_not_taken_for_them(mice, rng):
+    x = sl.datasets.simulate_vertebrae(500).points
+    repeated = np.repeat(x, rng.integers(1, 6, 500), axis=0)
+    assert sl.ShapeModel().fit(repeated + rng.normal(0, 0.1, repeated.shape)).n_specimens_ == pytest.approx(
+        500, abs=5
+    )
+    assert sl.ShapeModel().fit(np.concatenate([mice[:6], mice.points[6:12] * [1, 2]])).n_specimens_ == 12
+
+
+def test_completing_a_long_free_start_outline_needs_little_memory():
+    outlines = sl.resample(sl.datasets.cortical_outlines()[:11], 3000).replace(free_start=True)
+    model, holed = sl.ShapeModel().fit(outlines[1:]), np.roll(outlines[0], 700, axis=0)
+    holed[:30] = np.nan
+    tracemalloc.start()
+    filled = model.complete(holed)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 40e6 and sl.distance(np.roll(filled, -700, axis=0), outlines[0]) < 0.001
 
 
 def test_the_papers_degrees_of_freedom():
@@ -139,7 +216,7 @@ def test_completion_beats_a_spline_keeps_the_rest_and_knows_its_error():
     spline = np.array([plain.spline_of_mean(model.mean_, shape) for shape in holed])
     ours, theirs = (np.linalg.norm(f - truth, axis=2)[gap] for f in (filled, spline))
     assert ours.mean() < 0.8 * theirs.mean()
-    assert 0.7 < np.sqrt(np.mean((ours / std[gap]) ** 2)) < 1.6 and not std[~gap].any()
+    assert 0.8 < np.sqrt(np.mean((ours / std[gap]) ** 2)) < 1.25 and not std[~gap].any()
     assert_array_equal(filled[~gap], truth[~gap])
 
 
@@ -163,4 +240,4 @@ def test_a_cost_of_ones_own(mice):
 def test_repeated_specimens_do_not_make_the_model_sure_of_itself(mice, copies, noise, rng):
     repeated = mice.points[np.tile(np.arange(10), copies)] + rng.normal(0, noise, (10 * copies, 60, 2))
     once, again = (sl.ShapeModel().fit(x).score(mice[20:]) for x in (mice[:10], repeated))
-    assert again > once - 30
+    assert again == pytest.approx(once, abs=3 if noise else 1e-4)

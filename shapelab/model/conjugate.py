@@ -1,0 +1,87 @@
+"""The proper density: a Gaussian whose mean and covariance are unknown, averaged over all that they might be.
+
+With a flat prior on the mean and an inverse-Wishart prior on the covariance, a new shape follows Student's t. After
+n shapes with scatter S, it has ν + n + 1 degrees of freedom and the covariance (1 + 1/n) (νΨ + S) / (ν + n − 1).
+"""
+
+from functools import cached_property
+
+import numpy as np
+from scipy.special import gammaln
+
+from .basis import Basis
+from .completion import Gap
+from .evidence import best_prior
+from .paper import REACH
+from .scales import possible_scales
+from .tangent import from_tangent, tangent
+
+MOST_CHECKS = (
+    200  # training shapes on which a gap's stated error is checked; that is good to about a twentieth
+)
+DOUBT = 2  # the mean of n squares underrates the next by about as much as if there had been this many fewer
+
+
+def student(squares: np.ndarray, freedom: float, d: int) -> np.ndarray:
+    """The log-density of Student's t with unit covariance in d dimensions, at these squared distances."""
+    constant = gammaln((freedom + d) / 2) - gammaln(freedom / 2) - d / 2 * np.log((freedom - 2) * np.pi)
+    return constant - (freedom + d) / 2 * np.log1p(squares / (freedom - 2))
+
+
+class StudentT:
+    """The density of a new shape's tangent coordinates, given those (n, m) of a sample."""
+
+    def __init__(self, v: np.ndarray, mu: np.ndarray, basis: Basis) -> None:
+        self.mu, self.n, self.mean = mu, len(v), v.mean(axis=0)
+        self.centre = mu + self.mean
+        deviations = v - self.mean
+        self.prior = best_prior(possible_scales(mu, basis), deviations, self.n - 1)
+        self.freedom = self.prior.strength + self.n + 1
+        self.covariance = self.prior.posterior(deviations, self.n - 1, factor=1 + 1 / self.n)
+        self.dimension = self.covariance.dimension
+        self._checks = deviations[:: self.n // MOST_CHECKS + 1].copy()
+
+    def _whiten(self, Z: np.ndarray) -> np.ndarray:
+        return self.covariance.whiten(tangent(Z, self.mu) - self.mean)
+
+    def _colour(self, white: np.ndarray) -> np.ndarray:
+        return from_tangent(self.mean + self.covariance.colour(white), self.mu)
+
+    def log_density(self, Z: np.ndarray) -> np.ndarray:
+        """Of pre-shapes (n, m)."""
+        white = self._whiten(Z)
+        return (
+            student(np.vecdot(white, white), self.freedom, self.dimension)
+            - self.covariance.log_determinant / 2
+        )
+
+    def sample(self, n: int, rng: np.random.Generator) -> np.ndarray:
+        """n random pre-shapes. A draw of t is a Gaussian one, at a scale that is itself drawn."""
+        scale = np.sqrt((self.freedom - 2) / rng.chisquare(self.freedom, (n, 1)))
+        return self._colour(scale * rng.standard_normal((n, 2 * len(self.mu))))
+
+    def reconstruct(self, Z: np.ndarray) -> np.ndarray:
+        """Hold each whitened coordinate within REACH standard deviations."""
+        return self._colour(np.clip(self._whiten(Z), -REACH, REACH))
+
+    def spread(self, gap: Gap, squares: np.ndarray) -> np.ndarray:
+        """Under Student's t, a shape that is unusual where it is known is expected to be so in the gap too."""
+        return self._misjudged(gap) * (self.freedom - 2 + squares) / (self.freedom - 2 + gap.known)
+
+    @cached_property
+    def _white_checks(self) -> np.ndarray:
+        return self.covariance.whiten(self._checks)
+
+    def _misjudged(self, gap: Gap) -> float:
+        """The mean square of actual over stated error, when this gap is cut in each training shape in turn.
+
+        Real shapes are not Gaussian, and some parts of them vary more than the prior can say. Each shape is left out
+        of the fit, which needs no refitting: as in any regression, its error grows by 1 / (1 − its leverage).
+        """
+        moves, squares = gap.close(self._white_checks)
+        own_share = (
+            (self.n + 1) / (self.n - 1) / (self.freedom - 2)
+        )  # of the covariance, that a shape's own square makes up
+        errors = own_share * np.abs(moves) ** 2 / (1 - own_share * squares[:, None])
+        ratios = (self.freedom - 3 + gap.known) * errors / (gap.variances - errors)
+        return float((ratios.mean(axis=1).sum() + DOUBT) / len(ratios))

@@ -1,0 +1,122 @@
+"""Choosing the prior: the weights w and the strength ν under which the training shapes are most probable.
+
+Let the covariance be inverse-Wishart with mean Ψ and strength ν, and let X hold deviations in d dimensions with r
+degrees of freedom. Averaged over all covariances, their log-density is, less a constant and with a = ν + r + d + 1,
+
+    log Γ_d(a / 2) − log Γ_d((a − r) / 2) − (r / 2) log |νΨ| − (a / 2) log |I + X (νΨ)⁻¹ Xᵀ|.
+
+This is the marginal likelihood, or evidence.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import solve_triangular
+from scipy.optimize import OptimizeResult, minimize
+from scipy.special import digamma, gammaln
+
+from .covariance import Covariance
+from .scales import Scales
+from .tangent import compressed
+
+FLOOR = (
+    1e-8  # of the mean variance: what each coordinate has at least, since smoothed outlines have none in some
+)
+MOST_ROWS = (
+    128  # more shapes, of more coordinates than this, would only slow the choice of a few dozen weights
+)
+FIRST_STRENGTH = 10  # where the search starts: a prior that is worth a few shapes
+STRENGTHS = (1, 1e5)  # from a prior that is worth one shape to one that no sample outweighs
+FACTORS = (1e-11, 1e3)  # of its first value, within which a weight stays, so that Ψ can be inverted
+TETHER = 0.01  # log w has a standard deviation of 10: it only holds still what the data leave open
+TRIAL_STEPS = 8  # of the search in each of the possible axes, before it goes on in the best alone
+SETTLED = 1e-7  # a step that gains less than this share of the evidence ends the search
+
+
+class Prior(NamedTuple):
+    """An inverse-Wishart prior with mean Ψ = Σ wⱼ Kⱼ + floor · I, which counts for as much as `strength` shapes."""
+
+    scales: Scales
+    weights: np.ndarray
+    strength: float
+    floor: float
+
+    def diagonals(self) -> tuple[np.ndarray, np.ndarray]:
+        """D and E of Ψ = diag(D) + warpsᵀ diag(E) warps."""
+        return self.weights @ self.scales.local + self.floor, self.weights @ self.scales.smooth
+
+    def posterior(self, deviations: np.ndarray, r: int, factor: float = 1, ridge: float = 0) -> Covariance:
+        """The expected covariance (νΨ + S) / (ν + r), times `factor` and plus `ridge`. S is the deviations' scatter."""
+        scales, (D, E) = self.scales, self.diagonals()
+        share = factor / (self.strength + r)
+        warps = scales.warps * np.sqrt(self.strength * E)[:, None]
+        root = np.sqrt(share) * np.vstack([warps, scales.axes.coordinates(compressed(deviations))])
+        return Covariance(scales.axes, share * self.strength * D + ridge, root, scales.poses)
+
+
+def log_evidence(prior: Prior, X: np.ndarray, r: int) -> tuple[float, np.ndarray]:
+    """The formula above for coordinates X, and its gradient with respect to log w and log ν.
+
+    Ψ is never formed. By Woodbury's identity, applying its inverse is a ridge regression on the warps. The poses
+    join that regression with no ridge, which integrates them out.
+    """
+    scales, nu = prior.scales, prior.strength
+    D, E = (nu * diagonal for diagonal in prior.diagonals())
+    warps, d = slice(len(E)), X.shape[1] - len(scales.poses)
+    U = np.vstack([scales.warps * np.sqrt(E)[:, None], scales.poses]) / np.sqrt(D)
+    ridge = np.diag(np.arange(len(U)) < len(E))
+    normal, log_normal = _inverse_root(U @ U.T + ridge)
+    Y, hat = X / np.sqrt(D), normal @ U
+    amounts = Y @ hat.T @ normal
+    residuals = np.hstack([Y - amounts @ U, amounts[:, warps]])  # their inner products are X (νΨ)⁻¹ Xᵀ
+    sample, log_sample = _inverse_root(np.eye(len(X)) + residuals @ residuals.T)
+
+    a = nu + r + d + 1
+    upper = (a - np.arange(d)) / 2
+    lower = upper - r / 2
+    log_prior = np.log(D).sum() + log_normal
+    evidence = np.sum(gammaln(upper) - gammaln(lower)) - r / 2 * log_prior - a / 2 * log_sample
+
+    # Each variance in D and E gains by what the data show in its direction, and loses by what it had promised.
+    shown = np.sum((sample @ residuals) ** 2, axis=0)
+    promised = 1 - np.concatenate([np.sum(hat**2, axis=0), np.sum(normal**2, axis=0)[warps]])
+    by_variance = a / 2 * shown - r / 2 * promised
+    by_weight = nu * prior.weights * (np.hstack([scales.local / D, scales.smooth / E]) @ by_variance)
+    by_strength = by_variance.sum() + nu / 2 * (np.sum(digamma(upper) - digamma(lower)) - log_sample)
+    return evidence, np.append(by_weight, by_strength)
+
+
+def _inverse_root(matrix: np.ndarray) -> tuple[np.ndarray, float]:
+    """R with Rᵀ R the inverse of a positive definite matrix, and the logarithm of the matrix's determinant."""
+    lower = np.linalg.cholesky(matrix)
+    return solve_triangular(lower, np.eye(len(lower)), lower=True), 2 * np.log(lower.diagonal()).sum()
+
+
+def best_prior(choices: list[Scales], deviations: np.ndarray, r: int) -> Prior:
+    """The prior of greatest evidence, for complex deviations (n, m) with r degrees of freedom."""
+    n, m = deviations.shape
+    if min(n, 2 * m) > MOST_ROWS:
+        deviations, r = deviations[np.arange(MOST_ROWS) * n // MOST_ROWS] * np.sqrt(n / r), MOST_ROWS
+    deviations = compressed(deviations)
+    variance, parts = np.vdot(deviations, deviations).real / r, len(choices[0].names)
+    first = np.log([*np.full(parts, variance / parts), FIRST_STRENGTH])
+    bounds = [*(first[:-1, None] + np.log(FACTORS)), np.log(STRENGTHS)]
+
+    def prior_at(scales: Scales, logs: np.ndarray) -> Prior:
+        return Prior(scales, np.exp(logs[:-1]), float(np.exp(logs[-1])), FLOOR * variance / (2 * m))
+
+    def climb(scales: Scales, start: np.ndarray, **limits: float) -> OptimizeResult:
+        X = scales.axes.coordinates(deviations)
+
+        def loss(logs: np.ndarray) -> tuple[float, np.ndarray]:
+            evidence, gradient = log_evidence(prior_at(scales, logs), X, r)
+            moved = logs - first
+            return (TETHER * moved @ moved / 2 - evidence) / r, (TETHER * moved - gradient) / r
+
+        return minimize(
+            loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxcor": parts} | limits
+        )
+
+    trials = [climb(scales, first, maxiter=TRIAL_STEPS) for scales in choices]
+    trial, scales = min(zip(trials, choices), key=lambda pair: pair[0].fun)
+    return prior_at(scales, climb(scales, trial.x, ftol=SETTLED).x)

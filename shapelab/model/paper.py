@@ -1,0 +1,70 @@
+"""Mohamed and Davatzikos's estimator: the nodes of a basis are independent, and each has its own PCA."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from ..kendall.preshapes import preshape, turned_onto
+from .axes import plain_axes
+from .basis import Basis
+from .completion import Gap
+from .covariance import Covariance
+from .tangent import compressed, poses
+
+REACH = 3  # standard deviations, within which the paper holds a reconstruction
+RANK = 1e-12  # a variance below this share of its node's greatest is rounding
+LEAST_VARIANCE = 1e-28  # and so is this, for a node in which nothing varies
+NOISE = 1e-3  # of the mean variance: what each coordinate is given so that points can be completed
+
+
+def principal_components(block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The standard deviations along the axes in which rows with the scatter of a covariance vary, and those axes."""
+    _, deviations, axes = np.linalg.svd(block, full_matrices=False)
+    varies = deviations**2 > RANK * deviations[0] ** 2 + LEAST_VARIANCE
+    return deviations[varies], axes[varies]
+
+
+class IndependentNodes:
+    """The singular Gaussian of aligned pre-shapes (n, m). Its degrees of freedom are the sum of the nodes' ranks."""
+
+    def __init__(self, aligned: np.ndarray, mu: np.ndarray, basis: Basis) -> None:
+        self.mu, self.basis, self.centre = mu, basis, aligned.mean(axis=0)
+        rows = compressed(aligned - self.centre) / np.sqrt(len(aligned) - 1)
+        self.components = [principal_components(block) for block in basis.analyse(rows)]
+        self.dimension = sum(len(deviations) for deviations, _ in self.components)
+
+    def _shapes(self, scores: list[np.ndarray]) -> np.ndarray:
+        return self.centre + self.basis.synthesise(
+            [s @ axes for s, (_, axes) in zip(scores, self.components)]
+        )
+
+    def sample(self, n: int, rng: np.random.Generator) -> np.ndarray:
+        """n random pre-shapes."""
+        scores = [deviations * rng.standard_normal((n, len(deviations))) for deviations, _ in self.components]
+        return preshape(self._shapes(scores))
+
+    def reconstruct(self, Z: np.ndarray) -> np.ndarray:
+        """Project each node onto its axes, and hold each score within REACH standard deviations."""
+        blocks = self.basis.analyse(turned_onto(Z, self.mu) - self.centre)
+        scores = [
+            np.clip(block @ axes.T, -REACH * deviations, REACH * deviations)
+            for block, (deviations, axes) in zip(blocks, self.components)
+        ]
+        return self._shapes(scores)
+
+    @cached_property
+    def covariance(self) -> Covariance:
+        """With a little noise, since a singular Gaussian cannot be conditioned on a new shape."""
+        m, deviations = len(self.mu), [deviations for deviations, _ in self.components]
+        scores = np.split(
+            block_diag(*map(np.diag, deviations)), np.cumsum(list(map(len, deviations)))[:-1], axis=1
+        )
+        axes = plain_axes(self.mu)
+        root = axes.coordinates(self._shapes(scores) - self.centre)
+        noise = np.full(2 * m, NOISE * np.sum(root**2) / (2 * m))
+        return Covariance(axes, noise, root, axes.coordinates(poses(self.mu)))
+
+    def spread(self, gap: Gap, squares: np.ndarray) -> np.ndarray:
+        """A Gaussian's conditional covariance does not depend on what was seen."""
+        return np.ones_like(squares)

@@ -1,0 +1,76 @@
+"""Which shapes of a sample are distinct specimens, and which are the same one digitised again."""
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from ..index import ShapeIndex
+from ..kendall.fourier import signed_area
+from ..kendall.preshapes import preshape
+from ..kendall.starts import common_reference, matched_preshapes
+from ..shapes import Points, has_free_start, require_sample
+
+MOST_REPEATS = (
+    8  # digitisings of one specimen, unless they are identical: a larger cluster is a kind of shape
+)
+CLEAR = 2  # a cluster this many times tighter than its distance from other shapes is seldom chance
+FAINT = 1.15  # one this much tighter may be, but not if most of the sample lies in such clusters
+MOST = 0.7  # of the shapes; by chance it is under a half, in all but the smallest samples
+IDENTICAL = 1e-9  # shapes nearer than this are copies, in any number
+LEAST_SPECIMENS = 4  # fewer clusters than this are more likely to be kinds of shape than specimens
+
+
+def canonical_order(Z: np.ndarray) -> np.ndarray:
+    """An order of pre-shapes that owes nothing to the order, pose or start that they came in: by their areas."""
+    return np.argsort(np.abs(signed_area(Z)), kind="stable")
+
+
+def training_preshapes(points: Points) -> np.ndarray:
+    """Pre-shapes (n, m) in correspondence. Free starts are matched to a mean that the sample's order cannot move."""
+    Z = require_sample(preshape(points))
+    if not has_free_start(points):
+        return Z
+    return matched_preshapes(
+        Z, common_reference(Z[np.roll(canonical_order(Z), len(Z) // 2)]), free_start=True
+    )
+
+
+def distinct(Z: np.ndarray) -> np.ndarray:
+    """The positions of one pre-shape for each specimen, in the canonical order.
+
+    A repeat is no new evidence: counted as a specimen, it would make the sample's own covariance look perfect.
+    """
+    order = canonical_order(Z)
+    hits = ShapeIndex().fit(Z[order]).query(Z[order], min(MOST_REPEATS + 1, len(Z)))
+    neighbours, distances = hits.indices, hits.distances
+    copies = _clusters(neighbours, distances < IDENTICAL, "weak")
+    if distances.shape[1] < 3:
+        return order[_middles(copies)]
+
+    # A shape's cluster ends at the greatest jump in the distances of its neighbours, of which it is the first itself.
+    jumps = distances[:, 2:] / np.maximum(distances[:, 1:-1], IDENTICAL)
+    last, jump = jumps.argmax(axis=1) + 1, jumps.max(axis=1)
+    inside = np.arange(distances.shape[1]) <= last[:, None]
+    cluster = _clusters(neighbours, inside & (jump > FAINT)[:, None], "strong")
+    sizes = np.bincount(cluster)[cluster]
+    if np.mean((sizes == last + 1) & (jump > FAINT)) < MOST:
+        usual = np.median(distances[np.arange(len(Z)), np.where(jump > CLEAR, last + 1, 1)])
+        cluster = _clusters(
+            neighbours, inside & (jump > CLEAR)[:, None] & (CLEAR * distances < usual), "strong"
+        )
+    if not LEAST_SPECIMENS <= cluster.max() + 1 <= copies.max() + 1:
+        cluster = copies
+    return order[_middles(cluster)]
+
+
+def _clusters(neighbours: np.ndarray, linked: np.ndarray, connection: str) -> np.ndarray:
+    """The cluster of each shape. In a "strong" connection, a link counts only if there is also a way back."""
+    n, (shapes, ranks) = len(linked), np.nonzero(linked)
+    links = coo_array((np.ones(len(shapes)), (shapes, neighbours[shapes, ranks])), (n, n))
+    return connected_components(links, connection=connection)[1]
+
+
+def _middles(cluster: np.ndarray) -> np.ndarray:
+    """The middle member of each cluster."""
+    sizes = np.bincount(cluster)
+    return np.sort(np.argsort(cluster, kind="stable")[np.cumsum(sizes) - (sizes + 1) // 2])
