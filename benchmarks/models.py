@@ -1,11 +1,12 @@
 """Shape densities: their speed, and how good they are."""
 
 import warnings
+from collections import Counter
 
 import numpy as np
 from sklearn.covariance import LedoitWolf
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.model_selection import GroupKFold, RepeatedKFold, cross_val_score
+from sklearn.model_selection import GroupKFold, StratifiedKFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 
 import shapelab as sl
@@ -17,19 +18,21 @@ PAPERS = {basis: sl.ShapeModel(basis, None) for basis in ("pca", "wavelet", "bes
 MEASURES = ["generalization", "specificity"]
 
 
+def _abide(folder, n_points):
+    """Callosa with fine detail, traced from the masks in the data's `abide/mask`."""
+    masks = folder and folder / "abide" / "mask"
+    return {"ABIDE callosa": sl.read_outlines(masks, n_points).points} if masks and masks.exists() else {}
+
+
 def _real(folder):
     mice, brains = sl.datasets.mouse_vertebrae().points, sl.datasets.cortical_outlines().points
-    sets = {name: arrays["points"] for name, arrays in extra(folder).items() if "outlines" in name}
-    return sets | {
-        "cortical, 125": brains[:, ::4],
-        "cortical, 250": brains[:, ::2],
-        "mice, 60": mice,
-        "mice, 30": mice[:, ::2],
-    }
+    sets = {"cortical, 125": brains[:, ::4], "mice, 60": mice, "mice, 30": mice[:, ::2]}
+    sets |= {"wings": sl.datasets.mosquito_wings().points}
+    return _abide(folder, 64) | {name: arrays["points"] for name, arrays in extra(folder).items()} | sets
 
 
 def _shuffles(points):
-    return [np.random.default_rng(seed).permutation(points) for seed in range(100, 110)]
+    return [np.random.default_rng(seed).permutation(points)[:150] for seed in range(100, 110)]
 
 
 def experiment(folder):
@@ -72,7 +75,7 @@ def claims(folder):
         "mice": sl.datasets.mouse_vertebrae(),
     }
     sets |= {name: arrays["points"] for name, arrays in extra(folder).items() if name == "callosa"}
-    for name, points in sets.items():
+    for name, points in (sets | _abide(folder, 512)).items():
         anchors = range(0, 60, 10) if name == "mice" else None
         points = points if points.shape[1] == 512 else sl.resample(points, 512, anchors)
         table = sl.evaluation.learning_curves(
@@ -104,57 +107,81 @@ def densities(folder):
         }
 
 
+def _completions(points, n, copies, seed):
+    """The errors of the model and of a spline, and the stated ones, where an eighth of each new shape is missing."""
+    rng, m = np.random.default_rng(seed), points.shape[1]
+    train, truth = np.repeat(points[:n], copies, axis=0), points[50:]
+    if copies > 1:  # each digitising is off by a fifth of the sample's own spread
+        train, truth = (x + rng.normal(0, points.std(axis=0).mean() / 5, x.shape) for x in (train, truth))
+    gap = (np.arange(m) - rng.integers(m, size=(len(truth), 1))) % m < round(m / 8)
+    holed, model = np.where(gap[..., None], np.nan, truth), sl.ShapeModel().fit(train)
+    filled, std = model.complete(holed, return_std=True)
+    spline = [rivals.spline_of_mean(model.mean_, shape) for shape in holed]
+    return [*np.linalg.norm([filled, spline] - truth, axis=-1)[:, gap], std[gap]]
+
+
 def completion(folder):
-    for name, points in (
-        _real(folder) | {k: v["points"] for k, v in extra(folder).items() if k == "callosa"}
-    ).items():
-        m, errors = points.shape[1], []
-        for seed, p in enumerate(_shuffles(points)):
-            model, truth = sl.ShapeModel().fit(p[:20]), p[20:68]
-            gap = (np.arange(m) - np.random.default_rng(seed).integers(m, size=(48, 1))) % m < round(m / 8)
-            holed = np.where(gap[..., None], np.nan, truth)
-            fills = [model.complete(holed), [rivals.spline_of_mean(model.mean_, shape) for shape in holed]]
-            errors.append((np.linalg.norm(fills - truth, axis=-1) / sl.centroid_size(truth)[:, None])[:, gap])
-        errors = np.hstack(errors)
-        yield {
-            "Data, points": name,
-            "Mean error": f"{np.divide(*errors.mean(axis=1)):.2f}",
-            "Mean squared error": f"{np.divide(*(errors**2).mean(axis=1)):.2f}",
-        }
+    for name, points in _real(folder).items():
+        row, splits = {"Data, points": name}, list(enumerate(_shuffles(sl.align(points))))
+        for title, copies in {"digitised once": (1,), "two to five times": (2, 3, 4, 5)}.items():
+            runs = [
+                np.hstack([_completions(p, n, copies[seed % len(copies)], seed) for seed, p in splits])
+                for n in (10, 25, 50)
+            ]
+            if copies == (1,):
+                row["Error over the spline's"] = " / ".join(f"{a.mean() / b.mean():.2f}" for a, b, _ in runs)
+            ratios = [np.sqrt(np.mean((ours / stated) ** 2)) for ours, _, stated in runs]
+            row[f"Actual over stated, {title}"] = " / ".join(f"{ratio:.2f}" for ratio in ratios)
+        yield row
+
+
+def _tasks(folder):
+    mice, wings, brains = (
+        sl.datasets.mouse_vertebrae(),
+        sl.datasets.mosquito_wings(),
+        sl.datasets.cortical_outlines(),
+    )
+    yield "mice, by group", mice, mice.meta["group"], None
+    yield "mice, shuffled", mice, np.random.default_rng(100).permutation(mice.meta["group"]), None
+    yield "cortical, by group", brains[:, ::4], brains.meta["group"], None
+    yield "cortical, by sex", brains[:, ::4], brains.meta["sex"], None
+    yield "wings, by genus", wings, wings.meta["genus"], None
+    for label, group in ("species", "plant"), ("level", "subject"):
+        for name, arrays in extra(folder, label).items():
+            yield f"{name}, by {label}; split by {group}", arrays["points"], arrays[label], arrays[group]
+    silhouettes = sl.datasets.silhouettes()
+    labels = silhouettes.meta["label"].to_numpy()
+    nearest = labels[sl.ShapeIndex().fit(silhouettes).query(silhouettes, 20).indices]
+    pairs = Counter(
+        tuple(sorted(pair)) for pair in zip(np.repeat(labels, 20), nearest.ravel()) if pair[0] != pair[1]
+    )
+    for (one, other), _ in pairs.most_common(4):  # the classes that a search confuses most
+        both = np.isin(labels, [one, other])
+        yield f"silhouettes, {one} or {other}", silhouettes[both], labels[both], None
 
 
 def classification(folder):
-    mice, wings, folds = (
-        sl.datasets.mouse_vertebrae(),
-        sl.datasets.mosquito_wings(),
-        RepeatedKFold(random_state=100),
-    )
-    tasks = {
-        "mice, by group": (mice, mice.meta["group"], folds, None),
-        "wings, by genus": (wings, wings.meta["genus"], folds, None),
-    }
-    for label, group in ("species", "plant"), ("level", "subject"):
-        for name, arrays in extra(folder, label).items():
-            tasks[f"{name}, by {label}; split by {group}"] = (
-                arrays["points"],
-                arrays[label],
-                GroupKFold(10),
-                arrays[group],
-            )
     lda = make_pipeline(sl.ShapeEmbedding(), LinearDiscriminantAnalysis("lsqr", "auto"))
-    rules = {
-        "Entropy basis": sl.ShapeClassifier(),
-        "Discriminant basis": sl.ShapeClassifier(cost="discriminant"),
-        "Shrinkage LDA": lda,
-    }
-    for name, (x, y, cv, groups) in tasks.items():
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # LDA dislikes classes of one
-            scores = {
-                k: cross_val_score(rule, x, y, cv=cv, groups=groups).mean() for k, rule in rules.items()
-            }
-        error = np.sqrt(scores["Shrinkage LDA"] * (1 - scores["Shrinkage LDA"]) / len(y))
-        yield (
-            {"Task": name}
-            | {k: f"{v:.3f}" for k, v in scores.items()}
-            | {"Binomial standard error": f"{error:.3f}"}
-        )
+    for name, x, y, groups in _tasks(folder):
+        y, ours, theirs = np.unique(y, return_inverse=True)[1], [], []
+        for seed in range(100, 103):
+            folds = (StratifiedKFold if groups is None else GroupKFold)(5, shuffle=True, random_state=seed)
+            with warnings.catch_warnings(action="ignore"):  # about classes of one
+                ours += [
+                    cross_val_predict(
+                        sl.ShapeClassifier(), x, y, groups=groups, cv=folds, method="predict_proba"
+                    )
+                ]
+                theirs += [cross_val_predict(lda, x, y, groups=groups, cv=folds) == y]
+        p, accuracy = np.array(ours), np.mean(theirs)
+        of_truth = p[:, range(len(y)), y]
+        seen = of_truth > 0  # a class that training lacked has no probability
+        frequencies = np.broadcast_to((np.bincount(y) / len(y))[y], seen.shape)
+        yield {
+            "Task": name,
+            "Accuracy": f"{np.mean(p.argmax(axis=2) == y):.3f}",
+            "Confidence": f"{p.max(axis=2).mean():.3f}",
+            "Shrinkage LDA": f"{accuracy:.3f} ± {np.sqrt(accuracy * (1 - accuracy) / len(y)):.3f}",
+            "Log loss": f"{-np.log(of_truth[seen]).mean():.2f}",
+            "Of the frequencies": f"{-np.log(frequencies[seen]).mean():.2f}",
+        }

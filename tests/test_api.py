@@ -81,7 +81,8 @@ def test_the_docstring_is_numpydoc(name):
     # An entry is a line of names and their type, with its description indented below.
     entries = re.findall(r"^(\S[^:\n]*).*\n +\S", found.get("Parameters", ""), re.MULTILINE)
     described = {word for entry in entries for word in re.findall(r"\w+", entry)}
-    assert described == {p.name for p in parameters(call)}
+    is_result = name in ("shapelab.Hits", "shapelab.packets.Search")  # users read these, and never make them
+    assert "Attributes" in found if is_result else described == {p.name for p in parameters(call)}
     is_method = inspect.isclass(pkgutil.resolve_name(name.rpartition(".")[0]))
     assert is_method or ">>>" in found.get("Examples", "")  # a class's example serves for its methods
 

@@ -47,11 +47,11 @@ class Tree:
         in_pieces(encode, n, PIECE // metric.rows.shape[1], n_jobs)
         self.error = errors.max()
         self.order, boxes, leaf_size = build(codes[:, : 2 * walk.STRIDE], min(leaf_size, n))
-        codes = codes.view(np.int32)[self.order]
+        codes = _aligned(codes.view(np.int32), self.order)
         blocks = np.pad(walk.strides(codes), ((0, -n % BLOCK), (0, 0), (0, 0)))
         blocks = blocks.reshape(-1, BLOCK, *blocks.shape[1:]).transpose(0, 2, 3, 1)
         boxes = boxes.view(np.int32).reshape(len(boxes), -1)
-        self.layout = walk.Layout(_aligned(boxes), _aligned(blocks), _aligned(codes), leaf_size)
+        self.layout = walk.Layout(_aligned(boxes), _aligned(blocks), codes, leaf_size)
         self.home = max(HOME // leaf_size, 1) if leaf_size >= BLOCK else len(boxes)
         self.surplus = self._surplus(n_jobs)  # these first queries also compile the kernels, or fail to
 
@@ -59,7 +59,7 @@ class Tree:
         return self.encoder.encode(self.metric.vectors(rows))
 
     def _surplus(self, n_jobs: int | None) -> float:
-        """The candidates that queries need for each hit. It is 1 if the bounds are exact, and more the looser they are."""
+        """The candidates that queries need for each hit: 1 if the bounds are exact, and more if they are loose."""
         rows, (queries, k, count) = self.metric.rows, TRIAL
         asked = rows[:: len(rows) // queries + 1].copy()
         found = self.candidates(
@@ -117,9 +117,9 @@ def _share(n: int, n_jobs: int | None) -> int:
     return max(math.ceil(n / batches), least)
 
 
-def _aligned(array: np.ndarray) -> np.ndarray:
-    """A copy that starts on a line of the cache, so that no load spans two."""
+def _aligned(array: np.ndarray, order: np.ndarray | None = None) -> np.ndarray:
+    """A copy, perhaps with its rows in another order, that starts on a line of the cache, so that no load spans two."""
     raw = np.empty(array.nbytes + CACHE_LINE, np.uint8)
     copy = raw[-raw.ctypes.data % CACHE_LINE :][: array.nbytes].view(array.dtype).reshape(array.shape)
-    copy[...] = array
-    return copy
+    rows = np.arange(len(array)) if order is None else order
+    return array.take(rows, axis=0, out=copy, mode="clip")  # in its default mode, take makes a second copy

@@ -129,11 +129,8 @@ class ShapeClassifier(ClassifierMixin, ShapeEstimator):
         self._calibration = Calibration(*_held_out(v, labels, prior), np.bincount(labels))
 
         self._mu, self._free_start = mu, has_free_start(points)
-        self.mean_, self.nodes_, self.priors_ = (
-            as_points(mu).copy(),
-            list(basis.nodes),
-            np.bincount(labels) / len(labels),
-        )
+        self.mean_, self.nodes_ = as_points(mu).copy(), list(basis.nodes)
+        self.priors_ = np.bincount(labels) / len(labels)
         self.sharing_ = dict(zip(Rules.NAMES, self._calibration.weights.sum(axis=1).tolist()))
         self.sharing_["class frequencies alone"] = float(self._calibration.blind)
         return self

@@ -79,9 +79,8 @@ class StudentT:
         of the fit, which needs no refitting: as in any regression, its error grows by 1 / (1 − its leverage).
         """
         moves, squares = gap.close(self._white_checks)
-        own_share = (
-            (self.n + 1) / (self.n - 1) / (self.freedom - 2)
-        )  # of the covariance, that a shape's own square makes up
+        # Leaving a shape out takes this much of its own square from the covariance.
+        own_share = (self.n + 1) / (self.n - 1) / (self.freedom - 2)
         errors = own_share * np.abs(moves) ** 2 / (1 - own_share * squares[:, None])
         ratios = (self.freedom - 3 + gap.known) * errors / (gap.variances - errors)
         return float((ratios.mean(axis=1).sum() + DOUBT) / len(ratios))

@@ -268,9 +268,9 @@ class ShapeModel(DensityMixin, ShapeEstimator):
                 order[i] = whole_order(z[i], mu)
         filled, std = np.take_along_axis(z, order, axis=1), np.zeros(z.shape)
         gaps: dict[bytes, list[int]] = {}
-        for i, missing in enumerate(np.isnan(filled)):
+        for row, missing in enumerate(np.isnan(filled)):
             if missing.any():
-                gaps.setdefault(missing.tobytes(), []).append(i)
+                gaps.setdefault(missing.tobytes(), []).append(row)
         for rows in gaps.values():
             filled[rows], std[rows] = fill(self._density, filled[rows], np.isnan(filled[rows[0]]))
 

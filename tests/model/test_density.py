@@ -115,7 +115,7 @@ def test_each_option_chooses_the_scales(mice):
         {"basis": "pca"},
         {"wavelet": "haar"},
         {"levels": 2},
-        {"cost": "log-variance"},
+        {"cost": np.max},
     ]
     scores = [sl.ShapeModel(**each).fit(mice[:10]).score(mice[10:]) for each in options]
     assert len(set(np.round(scores, 6))) == len(options) and scores[0] > scores[2] + 5
