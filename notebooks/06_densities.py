@@ -267,7 +267,8 @@ assert np.allclose(student.logpdf(v[10:]), model.score_samples(mice[10:]))
 # with one matrix $K_j$ for each way of varying:
 #
 # - **Each node of the packet basis** has two: its basis signals, at every position, moving the points across
-#   the outline or along it. (The library also tries three other pairs of directions.)
+#   the outline or along it. (The library tries four pairs of directions, and lets the signals
+#   be larger where the sample's outlines are rougher.)
 # - **Warps of the plane**, from rough to very smooth, move near points together, even on opposite sides of a
 #   thin shape. They need no order among the points, so landmarks get these, and plain noise.
 #

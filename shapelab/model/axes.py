@@ -4,34 +4,53 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import fft
+from scipy.ndimage import gaussian_filter1d
 
 from ..kendall.preshapes import phase
 from .tangent import long_axis
+
+DETAIL = 1  # points; what a blur this wide removes is an outline's fine detail
+NEIGHBOURHOOD = 1 / 30  # of the way round: the amount of fine detail is averaged over this much, by trial
+LEAST_NEIGHBOURHOOD = 2  # points, on a coarse outline
+EVEN = 4  # the belief that there is as much detail everywhere is worth this many shapes, by trial
 
 
 class Axes(NamedTuple):
     """Real coordinates (n, 2 m) for complex displacements (n, m). The map keeps volumes, and so densities.
 
     Each point's displacement is split into a part in its `direction`, and a part at right angles to that. With
-    `waves`, each of those two signals is then split by frequency. With `bends`, the second part is counted from
-    where even spacing would put the point.
+    `bends`, the second part is counted from where even spacing would put the point. Each is divided by its
+    `amplitude`, (2, m). With `waves`, the two signals are then split by frequency.
     """
 
     name: str
     direction: np.ndarray
     waves: bool = False
     bends: np.ndarray | None = None
+    amplitude: np.ndarray | float = 1.0
 
     def coordinates(self, v: np.ndarray) -> np.ndarray:
         """Of displacements."""
-        local = v * self.direction.conj()
-        first, second = local.real, local.imag - self._slip(local.real)
-        return self._transform(np.stack([first, second], axis=1)).reshape(len(v), -1)
+        return self._transform(self._signals(v) / self.amplitude).reshape(len(v), -1)
 
     def displacements(self, x: np.ndarray) -> np.ndarray:
         """Of coordinates."""
-        first, second = self._transform(x.reshape(len(x), 2, -1)).swapaxes(0, 1)
+        first, second = (self._transform(x.reshape(len(x), 2, -1)) * self.amplitude).swapaxes(0, 1)
         return (first + 1j * (second + self._slip(first))) * self.direction
+
+    def scaled_to(self, deviations: np.ndarray) -> "Axes":
+        """These axes, with amplitudes that follow the sample's fine detail: some parts of an outline are rougher."""
+        n, m = deviations.shape
+        signals = self._signals(deviations)
+        detail = signals - gaussian_filter1d(signals, DETAIL, mode="wrap")
+        width = max(NEIGHBOURHOOD * m, LEAST_NEIGHBOURHOOD)
+        squares = gaussian_filter1d(np.sum(detail**2, axis=0), width, mode="wrap")
+        logs = np.log(squares + EVEN / n * squares.mean(axis=1, keepdims=True) + np.finfo(float).tiny) / 2
+        return self._replace(amplitude=np.exp(logs - logs.mean(axis=1, keepdims=True)))
+
+    def _signals(self, v: np.ndarray) -> np.ndarray:
+        local = v * self.direction.conj()
+        return np.stack([local.real, local.imag - self._slip(local.real)], axis=1)
 
     def _slip(self, across: np.ndarray) -> np.ndarray | float:
         """Moving outwards at a bend lengthens the sides there. If points stay evenly spaced, all the others slip."""

@@ -124,7 +124,7 @@ class ShapeClassifier(ClassifierMixin, ShapeEstimator):
         if self.cost == "discriminant":
             to_compare = [v[labels == c] - v.mean(axis=0) for c in range(len(members))]
         basis = Basis(to_compare, mu, self.basis, self.wavelet, self.levels, self.cost)
-        prior = best_prior(possible_scales(mu, basis), deviations, r)
+        prior = best_prior(possible_scales(mu, basis, deviations), deviations, r)
         self._rules = Rules(v, labels, prior)
         self._calibration = Calibration(*_held_out(v, labels, prior), np.bincount(labels))
 

@@ -35,7 +35,7 @@ class StudentT:
         self.mu, self.n, self.mean = mu, len(v), v.mean(axis=0)
         self.centre = mu + self.mean
         deviations = v - self.mean
-        self.prior = best_prior(possible_scales(mu, basis), deviations, self.n - 1)
+        self.prior = best_prior(possible_scales(mu, basis, deviations), deviations, self.n - 1)
         self.freedom = self.prior.strength + self.n + 1
         self.covariance = self.prior.posterior(deviations, self.n - 1, factor=1 + 1 / self.n)
         self.dimension = self.covariance.dimension

@@ -58,11 +58,11 @@ def plane_warps(mu: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     return singular[:count] ** 2, warps[:count]
 
 
-def possible_scales(mu: np.ndarray, basis: Basis) -> list[Scales]:
+def possible_scales(mu: np.ndarray, basis: Basis, deviations: np.ndarray) -> list[Scales]:
     """For an outline, its scales in each of the axes that might suit it. For landmarks, noise."""
     m = len(mu)
     if in_order(mu):
-        choices, count = outline_axes(mu), OUTLINE_WARPS
+        choices, count = [axes.scaled_to(deviations) for axes in outline_axes(mu)], OUTLINE_WARPS
         local = {
             f"node {node}, direction {way + 1}": np.kron(np.eye(2)[way], spectrum)
             for node, spectrum in zip(basis.nodes, basis.spectra(m))

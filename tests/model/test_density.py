@@ -70,7 +70,7 @@ def test_samples_follow_the_density(mice):
 def test_the_evidence_is_a_product_of_predictions_and_has_its_gradient(mice, choice, rng):
     mean = sl.preshape(sl.mean_shape(mice[:, ::3]))
     rows = 0.01 * rng.normal(size=(5, 40)).view(complex)
-    chosen = scales.possible_scales(mean, Basis(rows, mean, "wavelet", "db2", 2, "entropy"))[choice]
+    chosen = scales.possible_scales(mean, Basis(rows, mean, "wavelet", "db2", 2, "entropy"), rows)[choice]
     x, plane = (
         chosen.axes.coordinates(rows),
         null_space(np.array([mean, 1j * mean, 0 * mean + 1, 0 * mean + 1j]).view(float)),
