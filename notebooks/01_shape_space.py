@@ -271,7 +271,8 @@ assert abs(obtuse.mean() - 3 / 4) < 0.01  # three quarters
 # %% [markdown]
 # ## Reading
 #
-# In the library, this chapter is `shapelab/kendall`: `preshapes.py`, `distances.py` and `mean.py`.
+# In the library, this chapter is `shapelab/kendall`: `preshapes.py`, `distances.py`, `mean.py` and
+# `alignment.py`.
 #
 # The standard text is I. L. Dryden and K. V. Mardia, *Statistical Shape Analysis* (Wiley, 1998). The mouse
 # vertebrae come from it, and are the data of P. O'Higgins and D. Johnson.

@@ -274,7 +274,8 @@ for arc in range(6):
 # %% [markdown]
 # ## Reading
 #
-# In the library, the paper's distance is `weigh` in `shapelab/embedding.py`, and the exact one `centre` in
-# `kendall/preshapes.py`. `index/metrics.py` searches by both, and `evaluation.py` has the three running means.
+# In the library, the paper's distance is `weigh` in `shapelab/embedding.py`, and the exact one begins
+# with the `weights` of `preshape`. `index/metrics.py` searches by both,
+# and `evaluation.py` has the three running means.
 #
 # Sections 4 and 6.1 of the indexing paper, which is cited in chapter 2.

@@ -161,7 +161,8 @@ assert 10 <= exact.refined.mean() < 25  # of 2,812
 
 # %% [markdown]
 # Left to itself, `ShapeIndex` builds a tree only for 20,000 shapes or more. With fewer, it is quick enough to
-# **scan**: to find every bound by one matrix product. `algorithm="tree"` insists on the tree.
+# **scan**: to find all the inner products $B^*A$ by one matrix product.
+# `algorithm="tree"` insists on the tree.
 #
 # ## The paper's experiment
 #
@@ -265,14 +266,16 @@ plt.show()
 #
 # ## The compiled tree
 #
-# The library builds its tree as `build` does, except that it cuts at a whole number of leaves. Only the search
-# is compiled. It gives the same answers as `search`, and differs from it in four ways, each for speed.
+# The library builds its tree as `build` does, except that it cuts at a whole number of leaves, and picks
+# the coordinate from a sample of the points. Only the search is compiled.
+# It gives the same answers as `search`, and differs from it in four ways, each for speed.
 #
-# - **Whole numbers.** Coordinates are rounded to 16 bits, of which a processor compares 16 at once. Rounding
+# - **Whole numbers.** Coordinates are rounded to 16 bits, of which a processor compares 16 at once. (Outliers
+#   are first drawn in towards the centre, which lengthens no distance.) Rounding
 #   can lengthen a distance, but by no more than a known margin. Take that off, and it is a lower bound again:
 #   one more link in the chain.
-# - **Leading coordinates.** Boxes use only the first 16 principal components. Leaving out a coordinate can
-#   only shorten a distance, so that too is a lower bound.
+# - **Leading coordinates.** Boxes use only the first 16 principal components, and blocks 32. Leaving out a
+#   coordinate can only shorten a distance, so that too is a lower bound.
 # - **Blocks.** A leaf's shapes are compared with the query 64 at a time, and a block is abandoned once all its
 #   sums of squares have passed the worst of the best.
 # - **Batches.** Fetching a leaf from memory takes longer than scanning it. So each query searches only its own
@@ -293,7 +296,7 @@ kept = rounded[candidates[1:]] / bounds[candidates[1:]]
 print(f"for the candidates, this bound is {kept.mean():.0%} of the embedding's")
 
 # %% [markdown]
-# The few shapes that survive this bound are then compared in all their rounded coordinates.
+# The few shapes that survive this bound are then compared in all their rounded coordinates, up to 256.
 #
 # ## Where it fails
 #
@@ -369,8 +372,8 @@ assert lots < 2 * few  # a hundred times the shapes add only a few levels: the g
 # %% [markdown]
 # ## Reading
 #
-# In the library, `shapelab/index/kdtree.py` has `build`, `gap` and `search`, and `index/search.py` the chain of
-# bounds. The compiled tree starts at `index/tree.py`.
+# In the library, `shapelab/index/kdtree.py` has `build`, `gap` and `PlaneTree.search`, and `index/search.py` the
+# rounds of candidates. The compiled tree starts at `index/tree.py`.
 #
 # Sections 5 and 6.2 of the indexing paper, which is cited in chapter 2. The project's benchmarks page has
 # timings.

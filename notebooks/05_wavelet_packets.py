@@ -195,7 +195,8 @@ print(f"entropy {least:.2f} in {basis}")
 #
 # For a sample of shapes, what matters is not the energy of one outline but how outlines *differ*. So align
 # them, subtract their mean, and let $p_j$ be coefficient $j$'s share of the **variance**. Add the entropies
-# of $x$ and of $y$, and one basis serves both.
+# of $x$ and of $y$, and one basis serves both. (We lay $x$ along the mean's long axis, so that pose
+# plays no part.)
 #
 # The paper's 100 callosa are not public. Ours are **simulated**: random bends and bumps of the real one
 # above. We also take 25 real outlines of the brain's cortex.
@@ -287,7 +288,7 @@ print(len(one), len(other), "nodes, with", len(set(one) & set(other)), "in commo
 # %% [markdown]
 # ## Reading
 #
-# In the library, this chapter is `shapelab/packets.py`, and `outline/resampling.py`.
+# In the library, this chapter is `shapelab/packets.py`, with `outline/resampling.py` and `model/basis.py`.
 #
 # A. Mohamed and C. Davatzikos, *Shape representation via best orthogonal basis selection*, sections 2
 # and 3. The image is the MNI152 average (Fonov et al., 2011), and the cortical outlines are from Brignell

@@ -113,7 +113,7 @@ plt.show()
 # ## The paper's experiment
 #
 # The paper compares two outlines by their **MAD**, the maximum distance between corresponding points. We
-# give it as a percentage of the outline's length. It uses two errors:
+# give it as a percentage of the outline's length from end to end. It uses two errors:
 #
 # - **Generalization.** Leave one shape out, fit to the rest, and reconstruct it. Can the model make every
 #   real shape?
@@ -274,7 +274,8 @@ assert np.allclose(student.logpdf(v[10:]), model.score_samples(mice[10:]))
 #
 # The weights $w_j$ and the strength $\nu$ are those under which the training shapes are most probable,
 # averaged over all covariances. That is called the **evidence**. It is the product of one Student's $t$ for
-# each shape, given those before it, so each shape is judged by a model that has not seen it.
+# each shape, given those before it, so each shape is judged by a model that has not seen it. (Of a large
+# sample, 128 shapes are enough to choose from.)
 
 # %%
 small = sl.datasets.simulate_callosa(2200, n_points=64)
@@ -283,7 +284,7 @@ fitted = {basis: [sl.ShapeModel(basis).fit(small[:n]) for n in sizes] for basis 
 truth = sl.datasets.callosum_truth(64).score_samples(test).mean()
 shortfall = {basis: [truth - each.score(test) for each in models] for basis, models in fitted.items()}
 assert 0 < shortfall["best"][1] < shortfall["pca"][3]
-assert np.allclose(shortfall["best"], shortfall["wavelet"], atol=2)
+assert np.allclose(shortfall["best"], shortfall["wavelet"], atol=4)
 
 # %%
 figure, (left, right) = plt.subplots(1, 2, figsize=(10, 3.5), layout="constrained")

@@ -189,7 +189,7 @@ class Morphospace:
         vectors = np.atleast_2d(self._embedding.fit_transform(points))
         if len(vectors) < 3 or np.ptp(vectors, axis=0).max() < NO_VARIATION:
             raise ValueError("a morphospace needs at least 3 shapes, and they must differ")
-        n, dimensions = len(vectors), vectors.shape[1] - 4  # position, size and rotation are gone
+        n, dimensions = len(vectors), vectors.shape[1] - 3  # those of shape space, and one for its curvature
         components = min(options.count("components", components), n - 1, dimensions)
         with one_blas_thread():
             self._pca = PCA(components, random_state=0).set_output(transform="default").fit(vectors)

@@ -12,6 +12,8 @@ from tqdm import tqdm
 from . import options
 from .kendall import align, preshape
 from .model import ShapeModel
+from .model.specimens import specimen_numbers, training_preshapes
+from .model.tangent import long_axis
 from .shapes import Points, Shapes, as_complex, as_sample
 from .threads import PIECE, in_pieces, one_blas_thread
 
@@ -85,7 +87,11 @@ def mad(a: Points, b: Points) -> Any:
     5.0
     """
     z = as_complex(a)
-    return np.abs(z - as_complex(b, m=z.shape[-1])).max(axis=-1)
+    return _mad(z, as_complex(b, m=z.shape[-1]))
+
+
+def _mad(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return np.abs(a - b).max(axis=-1)
 
 
 def _sample(points: Points, least: int) -> Any:
@@ -99,8 +105,8 @@ def _sample(points: Points, least: int) -> Any:
 
 def _percent(errors: np.ndarray, mean: np.ndarray) -> np.ndarray:
     """Errors at unit size as percentages of the mean's length along its long axis."""
-    long_axis = np.linalg.eigh(mean.T @ mean).eigenvectors[:, -1]
-    return 100 * errors / np.ptp(mean @ long_axis)
+    mu = as_complex(mean)
+    return 100 * errors / np.ptp((mu / long_axis(mu)).real)
 
 
 @one_blas_thread()
@@ -176,7 +182,7 @@ def specificity(
     shapes, errors = as_sample(align(points, model.mean_)), np.empty(n_draws)
 
     def work(rows: slice) -> None:
-        errors[rows] = np.abs(draws[rows, None] - shapes).max(axis=2).min(axis=1)
+        errors[rows] = _mad(draws[rows, None], shapes).min(axis=1)
 
     in_pieces(work, n_draws, PIECE // shapes.size)
     return _percent(errors, model.mean_)
@@ -194,7 +200,7 @@ def held_out_log_density(
     points : Shapes or array_like of shape (n, m, 2)
         At least 4 shapes.
     folds : int
-        The number of parts that are held out in turn.
+        The number of parts that are held out in turn. Repeated digitisings of a specimen stay in one.
     random_state : int, Generator, RandomState or None
         The source of the division into folds.
 
@@ -213,7 +219,9 @@ def held_out_log_density(
     (10,)
     """
     sample = _sample(points, 4)
-    fold = options.generator(random_state).permutation(len(sample)) % options.count("folds", folds, least=2)
+    specimen = specimen_numbers(training_preshapes(sample))
+    shuffled = options.generator(random_state).permutation(specimen.max() + 1)
+    fold = shuffled[specimen] % options.count("folds", folds, least=2)
     scores = np.empty(len(sample))
     for held in (fold == each for each in np.unique(fold)):
         scores[held] = clone(model).fit(sample[~held]).score_samples(sample[held])

@@ -290,8 +290,11 @@ def energy_shares(coefficients: dict[Node, np.ndarray]) -> dict[Node, np.ndarray
     >>> energy_shares(table([[1.0, 3.0]], "haar"))[1, 0].round(9).tolist()
     [0.8]
     """
+    if coefficients[ROOT].ndim < 2:
+        raise ValueError("the table must be of a sample of signals; for one signal, make it of [signal]")
     energy = {node: np.einsum("i...,i...->...", c, c) for node, c in coefficients.items()}
-    whole = np.maximum(energy[ROOT].sum(axis=-1, keepdims=True), np.finfo(float).tiny)
+    whole = energy[ROOT].sum(axis=-1, keepdims=True)
+    whole += LEAST_SHARE * whole.max() + np.finfo(float).tiny  # a signal that is only rounding gets no share
     return {node: e / whole for node, e in energy.items()}
 
 
@@ -361,13 +364,14 @@ def discriminant(shares: np.ndarray) -> float:
 
     Notes
     -----
-    Chapter 5, "Which is best?".
+    An additive cost, as in chapter 5. `ShapeClassifier` can choose its basis by it.
 
     Examples
     --------
     >>> round(float(discriminant(np.array([[0.2], [0.4]]))), 3)
     -0.139
     """
+    # Over all pairs of K classes, Σ (p − q)(log p − log q) is K Σ (p − the mean p) log p.
     logs = np.log(shares + LEAST_SHARE)
     return -len(shares) * ((shares - shares.mean(axis=0)) * logs).sum()
 

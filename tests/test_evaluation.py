@@ -40,3 +40,9 @@ def test_held_out_shapes_score_lower_than_training_shapes(mice):
     assert evaluation.held_out_log_density(sl.ShapeModel(), mice[:20]).mean() < sl.ShapeModel().fit(
         mice[:20]
     ).score(mice[:20])
+
+
+def test_a_specimens_repeats_are_held_out_together(mice):
+    once, thrice = (np.repeat(mice.points[:10], copies, axis=0) for copies in (1, 3))
+    scores = [evaluation.held_out_log_density(sl.ShapeModel(), x, folds=10) for x in (once, thrice)]
+    assert_allclose(scores[1][::3], scores[0], atol=1e-3)

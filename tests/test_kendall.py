@@ -120,3 +120,8 @@ def test_free_starts_are_honoured(silhouettes, rng):
 
 def test_superimposing_restores_a_pose(mice, rng):
     assert_allclose(sl.kendall.superimpose(plain.posed(mice[0], rng), mice[0], rng.random(60)), mice[0])
+
+
+def test_superimposing_renumbers_free_starts(silhouettes, rng):
+    moved = silhouettes[:1].replace(points=plain.posed(plain.retraced(silhouettes.points[:1], rng), rng))
+    assert_allclose(sl.kendall.superimpose(moved, silhouettes[0])[0], silhouettes[0], atol=1e-6)

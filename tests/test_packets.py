@@ -78,3 +78,8 @@ def test_wavelets_that_are_not_orthogonal_are_refused(wavelet):
 def test_nodes_that_do_not_cover_the_root_are_refused():
     with pytest.raises(ValueError, match="not a basis"):
         packets.analyse(np.ones(8), [(1, 0), (2, 2)])
+
+
+def test_the_shares_of_one_bare_signal_are_refused():
+    with pytest.raises(ValueError, match="sample of signals"):
+        packets.energy_shares(packets.table(np.arange(8.0), "haar"))

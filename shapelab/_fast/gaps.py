@@ -1,4 +1,4 @@
-"""The one formula that is written twice: `kendall.preshapes.least_gap`, for the candidates of a large tree.
+"""The compiled twin of `kendall.preshapes.least_gap`, for the candidates of a large tree.
 
 Their rows lie anywhere in memory. Here the next query's are fetched while this one's are measured.
 """

@@ -154,7 +154,8 @@ class ShapeIndex(ShapeEstimator):
             except MemoryError:
                 raise
             except Exception as error:  # numba may be missing, or fail in any way under a new version
-                cause = f"the tree needs numba, which failed ({type(error).__name__}: {str(error).splitlines()[0]})"
+                first_line = str(error).partition("\n")[0]
+                cause = f"the tree needs numba, which failed ({type(error).__name__}: {first_line})"
                 if settings.algorithm == "tree":
                     raise RuntimeError(f"{cause}; algorithm='auto' gives the same hits without it") from error
                 logging.getLogger("shapelab").warning(
@@ -176,9 +177,9 @@ class ShapeIndex(ShapeEstimator):
         k : int
             The number of neighbours.
         weights : array_like of shape (m,), optional
-            These take the place of the weights given at fit, and are served by a scan. With free starts they
-            follow the query's own points, to which each outline is first matched as a whole. That matching is
-            kept, so the same query with other weights is quick.
+            These take the place of the weights given at fit, and are served by a scan. With free starts and a
+            Procrustes metric they follow the query's own points, to which each outline is first matched as a whole.
+            That matching is kept, so the same query with other weights is quick.
         reflect : bool, optional
             This takes the place of the index's own `reflect`.
 

@@ -14,7 +14,6 @@ from .kdtree import build
 from .metrics import Procrustes, VectorMetric, some_of
 from .search import Candidates, Form, exact_distances
 
-BLOCK = 64  # shapes that are compared with a query at once; the least leaf that wastes none of that
 HOME = 256  # shapes that a query searches alone, for a tight limit, before it joins the rest of its batch
 BATCH = (32, 1024)  # queries: fewer do not repay waking a thread, and more would keep Ctrl-C waiting
 TRIAL = (
@@ -27,8 +26,8 @@ CACHE_LINE = 64  # bytes
 
 
 def usual_leaf_size(n: int) -> int:
-    """The fastest leaf size in our benchmarks. A deeper tree has more boxes to test, so its leaves are larger."""
-    return BLOCK if n <= 50_000 else 2 * BLOCK
+    """One of the walk's blocks, or two in a deep tree, which has more boxes to test: the fastest that we timed."""
+    return 64 if n <= 50_000 else 128
 
 
 class Tree:
@@ -47,12 +46,13 @@ class Tree:
         in_pieces(encode, n, PIECE // metric.rows.shape[1], n_jobs)
         self.error = errors.max()
         self.order, boxes, leaf_size = build(codes[:, : 2 * walk.STRIDE], min(leaf_size, n))
-        codes = _aligned(codes.view(np.int32), self.order)
-        blocks = np.pad(walk.strides(codes), ((0, -n % BLOCK), (0, 0), (0, 0)))
-        blocks = blocks.reshape(-1, BLOCK, *blocks.shape[1:]).transpose(0, 2, 3, 1)
-        boxes = boxes.view(np.int32).reshape(len(boxes), -1)
+        codes = _aligned(codes.view(np.int32), self.order)  # (n, pairs), leaf after leaf
+        blocks = np.pad(walk.strides(codes), ((0, -n % walk.BLOCK), (0, 0), (0, 0)))
+        # To (blocks, strides, rows, BLOCK), so that a block's shapes lie abreast.
+        blocks = blocks.reshape(-1, walk.BLOCK, *blocks.shape[1:]).transpose(0, 2, 3, 1)
+        boxes = boxes.view(np.int32).reshape(len(boxes), -1)  # a row for each cut
         self.layout = walk.Layout(_aligned(boxes), _aligned(blocks), codes, leaf_size)
-        self.home = max(HOME // leaf_size, 1) if leaf_size >= BLOCK else len(boxes)
+        self.home = max(HOME // leaf_size, 1) if leaf_size >= walk.BLOCK else len(boxes)
         self.surplus = self._surplus(n_jobs)  # these first queries also compile the kernels, or fail to
 
     def _encode(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

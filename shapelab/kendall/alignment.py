@@ -10,7 +10,7 @@ from ..shapes import Points, as_complex, as_points, as_single, batch_axes, has_f
 from .majority import facing, majority_mean
 from .mean import procrustes_mean
 from .preshapes import centre, centroid, norm, phase, preshape, turned_onto
-from .starts import matched_preshapes
+from .starts import match_starts, matched_preshapes
 
 
 def mean_shape(points: Points) -> np.ndarray:
@@ -89,7 +89,7 @@ def superimpose(points: Points, onto: Points, weights: ArrayLike | None = None) 
     Parameters
     ----------
     points : Shapes or array_like of shape (..., m, 2)
-        The shapes to move.
+        The shapes to move. Free-start outlines are renumbered too.
     onto : Shapes or array_like of shape (m, 2)
         The shape that stays.
     weights : array_like of shape (m,), optional
@@ -110,6 +110,10 @@ def superimpose(points: Points, onto: Points, weights: ArrayLike | None = None) 
     """
     target = as_single(onto, "onto")
     z, w = as_complex(points, m=len(target)), options.point_weights(weights, len(target))
+    if has_free_start(points, onto):
+        rows = z.reshape(-1, len(target))
+        matching = match_starts(preshape(points).reshape(rows.shape), preshape(target), upright=False)
+        points = z = matching.apply(rows).reshape(z.shape)
     turn = phase(np.vecdot(preshape(points, w), preshape(target, w)))
     scale = norm(centre(target, w)) / norm(centre(points, w))
     return as_points((z - centroid(z, w)) * (turn * scale)[..., None] + centroid(target, w))

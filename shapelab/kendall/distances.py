@@ -243,7 +243,7 @@ def triangle_sphere(triangles: Points) -> np.ndarray:
 
     Notes
     -----
-    Chapter 1, "The sphere of triangles".
+    Chapter 1, "The sphere of triangles", shows it. The formula is Hopf's map.
 
     Examples
     --------

@@ -70,7 +70,7 @@ def centroid_size(points: Points) -> Any:
 
 
 def centre(points: Points, weights: ArrayLike | None = None) -> np.ndarray:
-    """z − c, or with weights w · (z − c), as a new array. A figure whose points coincide is refused."""
+    """z − c, or with weights w · (z − c) / max w, as a new array. A figure whose points coincide is refused."""
     z = as_complex(points)
     w = options.point_weights(weights, z.shape[-1])
     # Measured from one of its own points, a figure loses no digits however far away it lies.

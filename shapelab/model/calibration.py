@@ -1,9 +1,11 @@
 """From the scores that several rules give each class to probabilities that mean what they say.
 
-A class whose score lags the best by g gets a probability in proportion to (1 + β g / TAIL)^−TAIL. That is nearly
-exp(−β g), but a large lag is never taken for certainty. The greater β, the surer the rule. Every pair of a rule
-and a β is weighed by how probable it made the true classes of held-out specimens, and the answer is the weighted
-mean of them all. The classes' plain frequencies compete too.
+Let g be how far a class's score lags the best, in units of the rule's usual `lead`: the median lag of its runner-up.
+The class gets a probability in proportion to (1 + β g / TAIL)^−TAIL. That is nearly exp(−β g), but a large lag is
+never taken for certainty, and a small share, `surprise`, always goes by the classes' frequencies.
+
+The greater β, the surer the rule. Every pair of a rule and a β is weighed by how probable it made the true classes
+of held-out specimens, and the answer is the weighted mean of them all. The plain frequencies compete too.
 """
 
 import numpy as np

@@ -39,7 +39,10 @@ def _checked_classes(y: ArrayLike, points: Points, n: int) -> np.ndarray:
 
 
 def _held_out(v: np.ndarray, labels: np.ndarray, prior: Prior) -> tuple[np.ndarray, np.ndarray]:
-    """Each rule's scores for specimens that it was not fitted to, and their classes. The only one of a class stays."""
+    """Each rule's scores for held-out specimens, and their classes. The only one of a class is never held out.
+
+    The classes' means and covariances are fitted afresh. The alignment and the prior, which are few numbers, are not.
+    """
     fold = np.where(np.bincount(labels)[labels] > 1, np.arange(len(v)) % FOLDS, -1)
     folds = [fold == each for each in np.unique(fold[fold >= 0])[: FOLDS * MOST_HELD_OUT // len(v) + 1]]
     if not folds:
@@ -53,7 +56,7 @@ class ShapeClassifier(ClassifierMixin, ShapeEstimator):
 
     Several rules are tried, from a density for each class to one pooled covariance that attends only to large
     differences. Each is trusted as far as it predicted held-out training specimens. Repeated digitisings of a
-    specimen count once, and a class of one is allowed.
+    specimen count once, in a class of four specimens or more, and a class of one is allowed.
 
     Parameters
     ----------
@@ -68,7 +71,7 @@ class ShapeClassifier(ClassifierMixin, ShapeEstimator):
     classes_ : ndarray of shape (classes,)
         The classes, in order.
     priors_ : ndarray of shape (classes,)
-        Their frequencies.
+        Their frequencies, drawn towards equality as far as chance explains their differences.
     mean_ : ndarray of shape (m, 2)
         The full Procrustes mean.
     nodes_ : list of (int, int)
@@ -130,7 +133,7 @@ class ShapeClassifier(ClassifierMixin, ShapeEstimator):
 
         self._mu, self._free_start = mu, has_free_start(points)
         self.mean_, self.nodes_ = as_points(mu).copy(), list(basis.nodes)
-        self.priors_ = np.bincount(labels) / len(labels)
+        self.priors_ = self._calibration.frequencies
         self.sharing_ = dict(zip(Rules.NAMES, self._calibration.weights.sum(axis=1).tolist()))
         self.sharing_["class frequencies alone"] = float(self._calibration.blind)
         return self

@@ -19,7 +19,7 @@ from .tangent import from_tangent, tangent
 MOST_CHECKS = (
     200  # training shapes on which a gap's stated error is checked; that is good to about a twentieth
 )
-DOUBT = 2  # the mean of n squares underrates the next by about as much as if there had been this many fewer
+DOUBT = 2  # added to the sum of n squared ratios, since the mean of a few tends to underrate the next
 
 
 def student(squares: np.ndarray, freedom: float, d: int) -> np.ndarray:
@@ -75,12 +75,14 @@ class StudentT:
     def _misjudged(self, gap: Gap) -> float:
         """The mean square of actual over stated error, when this gap is cut in each training shape in turn.
 
-        Real shapes are not Gaussian, and some parts of them vary more than the prior can say. Each shape is left out
-        of the fit, which needs no refitting: as in any regression, its error grows by 1 / (1 − its leverage).
+        Real shapes are not Gaussian, and some parts of them vary more than the prior can say. Leaving a shape out
+        needs no refit. As in any regression, if its known points have leverage h, its error e becomes e / (1 − h),
+        and the gap's variance V loses the shape's own part, e² / (1 − h). `spread` then applies with one shape
+        fewer, which takes one from the degrees of freedom.
         """
         moves, squares = gap.close(self._white_checks)
-        # Leaving a shape out takes this much of its own square from the covariance.
-        own_share = (self.n + 1) / (self.n - 1) / (self.freedom - 2)
-        errors = own_share * np.abs(moves) ** 2 / (1 - own_share * squares[:, None])
-        ratios = (self.freedom - 3 + gap.known) * errors / (gap.variances - errors)
+        weight = (self.n + 1) / (self.n - 1) / (self.freedom - 2)  # of one shape's square in the covariance
+        leverage = weight * squares[:, None]
+        own_part = weight * np.abs(moves) ** 2 / (1 - leverage)
+        ratios = (self.freedom - 3 + gap.known) * own_part / (gap.variances - own_part)
         return float((ratios.mean(axis=1).sum() + DOUBT) / len(ratios))

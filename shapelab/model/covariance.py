@@ -9,17 +9,17 @@ class Covariance:
     """C = diag(variances) + rootᵀ root, in `axes`, with the directions `flat` (4, 2 m) integrated out."""
 
     def __init__(self, axes: Axes, variances: np.ndarray, root: np.ndarray, flat: np.ndarray) -> None:
-        self.axes, self.deviations = axes, np.sqrt(variances)
+        self.axes, self.std = axes, np.sqrt(variances)
         self.dimension = len(variances) - len(flat)
-        # Divided by the deviations, C is the identity, stretched along the singular vectors of the root.
-        self._flat, triangle = np.linalg.qr((flat / self.deviations).T)
+        # Divided by `std`, C is the identity, stretched along the singular vectors of the root.
+        self._flat, triangle = np.linalg.qr((flat / self.std).T)
         _, singular, self._vectors = np.linalg.svd(self._scaled(root), full_matrices=False)
         self._stretch = np.hypot(1, singular)
-        factors = np.concatenate([self.deviations, self._stretch, np.abs(triangle.diagonal())])
+        factors = np.concatenate([self.std, self._stretch, np.abs(triangle.diagonal())])
         self.log_determinant = 2 * np.log(factors).sum()
 
     def _scaled(self, x: np.ndarray) -> np.ndarray:
-        y = x / self.deviations
+        y = x / self.std
         return y - y @ self._flat @ self._flat.T
 
     def _stretched(self, y: np.ndarray, factors: np.ndarray) -> np.ndarray:
@@ -31,4 +31,4 @@ class Covariance:
 
     def colour(self, white: np.ndarray) -> np.ndarray:
         """The inverse of `whiten`, but for a change of pose."""
-        return self.axes.displacements(self._stretched(white, self._stretch) * self.deviations)
+        return self.axes.displacements(self._stretched(white, self._stretch) * self.std)

@@ -31,8 +31,8 @@ class ShapeModel(DensityMixin, ShapeEstimator):
     shrinkage : "auto" or None
         "auto" gives a proper density, a Student's t, whose prior has a variance for each node of the basis.
         Points that do not follow one another along a curve get a prior that assumes no order, and repeated
-        digitisings of a specimen count once. None is Mohamed and Davatzikos's estimator: independent nodes, each
-        with the Gaussian of its principal components.
+        digitisings count once in a sample of four specimens or more. None is Mohamed and Davatzikos's estimator:
+        independent nodes, each with the Gaussian of its principal components.
     wavelet : str or pywt.Wavelet
         Any orthogonal wavelet of PyWavelets.
     levels : int, optional
@@ -49,7 +49,7 @@ class ShapeModel(DensityMixin, ShapeEstimator):
     search_ : packets.Search or None
         The search that chose a best basis.
     dof_ : int
-        The dimension of the space in which the model's shapes vary.
+        The number of directions in which the model varies. For the paper's estimator it is the sum of the nodes' ranks.
     n_specimens_ : int
         The number of shapes that counted, once repeats were set aside.
     strength_ : float

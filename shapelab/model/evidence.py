@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import solve_triangular
-from scipy.optimize import OptimizeResult, minimize
+from scipy.optimize import minimize
 from scipy.special import digamma, gammaln
 
 from .covariance import Covariance
@@ -29,8 +29,8 @@ FIRST_STRENGTH = 10  # where the search starts: a prior that is worth a few shap
 STRENGTHS = (1, 1e5)  # from a prior that is worth one shape to one that no sample outweighs
 FACTORS = (1e-11, 1e3)  # of its first value, within which a weight stays, so that Ψ can be inverted
 TETHER = 0.01  # log w has a standard deviation of 10: it only holds still what the data leave open
-TRIAL_STEPS = 8  # of the search in each of the possible axes, before it goes on in the best alone
-SETTLED = 1e-7  # a step that gains less than this share of the evidence ends the search
+TRIAL_STEPS = 6  # of the rough search in each of the possible axes; by then the best of them is clear
+SETTLED = 1e-6  # a step that gains less than this share of the evidence ends the search
 
 
 class Prior(NamedTuple):
@@ -54,8 +54,17 @@ class Prior(NamedTuple):
         return Covariance(scales.axes, share * self.strength * D + ridge, root, scales.poses)
 
 
-def log_evidence(prior: Prior, X: np.ndarray, r: int) -> tuple[float, np.ndarray]:
-    """The formula above for coordinates X, and its gradient with respect to log w and log ν.
+class Evidence(NamedTuple):
+    """Its value, and its derivatives. That with respect to log wⱼ is shown[j] − promised[j]."""
+
+    value: float
+    shown: np.ndarray  # how much the data vary in each way
+    promised: np.ndarray  # how much the prior said that they would
+    by_strength: float  # with respect to log ν
+
+
+def log_evidence(prior: Prior, X: np.ndarray, r: int) -> Evidence:
+    """The formula above, for coordinates X.
 
     Ψ is never formed. By Woodbury's identity, applying its inverse is a ridge regression on the warps. The poses
     join that regression with no ridge, which integrates them out.
@@ -65,31 +74,36 @@ def log_evidence(prior: Prior, X: np.ndarray, r: int) -> tuple[float, np.ndarray
     warps, d = slice(len(E)), X.shape[1] - len(scales.poses)
     U = np.vstack([scales.warps * np.sqrt(E)[:, None], scales.poses]) / np.sqrt(D)
     ridge = np.diag(np.arange(len(U)) < len(E))
-    normal, log_normal = _inverse_root(U @ U.T + ridge)
-    Y, hat = X / np.sqrt(D), normal @ U
-    amounts = Y @ hat.T @ normal
+    normal_root, log_det_normal = _inverse_root(U @ U.T + ridge)
+    Y, hat_root = X / np.sqrt(D), normal_root @ U
+    amounts = Y @ hat_root.T @ normal_root
     residuals = np.hstack([Y - amounts @ U, amounts[:, warps]])  # their inner products are X (νΨ)⁻¹ Xᵀ
-    sample, log_sample = _inverse_root(np.eye(len(X)) + residuals @ residuals.T)
+    sample_root, log_det_sample = _inverse_root(np.eye(len(X)) + residuals @ residuals.T)
 
     a = nu + r + d + 1
     upper = (a - np.arange(d)) / 2
     lower = upper - r / 2
-    log_prior = np.log(D).sum() + log_normal
-    evidence = np.sum(gammaln(upper) - gammaln(lower)) - r / 2 * log_prior - a / 2 * log_sample
+    log_det_prior = np.log(D).sum() + log_det_normal
+    evidence = np.sum(gammaln(upper) - gammaln(lower)) - r / 2 * log_det_prior - a / 2 * log_det_sample
 
-    # Each variance in D and E gains by what the data show in its direction, and loses by what it had promised.
-    shown = np.sum((sample @ residuals) ** 2, axis=0)
-    promised = 1 - np.concatenate([np.sum(hat**2, axis=0), np.sum(normal**2, axis=0)[warps]])
-    by_variance = a / 2 * shown - r / 2 * promised
-    by_weight = nu * prior.weights * (np.hstack([scales.local / D, scales.smooth / E]) @ by_variance)
-    by_strength = by_variance.sum() + nu / 2 * (np.sum(digamma(upper) - digamma(lower)) - log_sample)
-    return evidence, np.append(by_weight, by_strength)
+    # The derivatives with respect to the logarithm of each variance in D and E, and each weight's share of those.
+    shown = a / 2 * np.sum((sample_root @ residuals) ** 2, axis=0)
+    promised = (
+        r / 2 * (1 - np.concatenate([np.sum(hat_root**2, axis=0), np.sum(normal_root**2, axis=0)[warps]]))
+    )
+    shares = nu * prior.weights[:, None] * np.hstack([scales.local / D, scales.smooth / E])
+    by_strength = np.sum(shown - promised) + nu / 2 * (
+        np.sum(digamma(upper) - digamma(lower)) - log_det_sample
+    )
+    return Evidence(evidence, shares @ shown, shares @ promised, by_strength)
 
 
 def _inverse_root(matrix: np.ndarray) -> tuple[np.ndarray, float]:
     """R with Rᵀ R the inverse of a positive definite matrix, and the logarithm of the matrix's determinant."""
     lower = np.linalg.cholesky(matrix)
-    return solve_triangular(lower, np.eye(len(lower)), lower=True), 2 * np.log(lower.diagonal()).sum()
+    return solve_triangular(lower, np.eye(len(lower)), lower=True, check_finite=False), 2 * np.log(
+        lower.diagonal()
+    ).sum()
 
 
 def best_prior(choices: list[Scales], deviations: np.ndarray, r: int) -> Prior:
@@ -100,23 +114,28 @@ def best_prior(choices: list[Scales], deviations: np.ndarray, r: int) -> Prior:
     deviations = compressed(deviations)
     variance, parts = np.vdot(deviations, deviations).real / r, len(choices[0].names)
     first = np.log([*np.full(parts, variance / parts), FIRST_STRENGTH])
-    bounds = [*(first[:-1, None] + np.log(FACTORS)), np.log(STRENGTHS)]
+    low, high = np.vstack([first[:-1, None] + np.log(FACTORS), np.log(STRENGTHS)]).T
 
     def prior_at(scales: Scales, logs: np.ndarray) -> Prior:
         return Prior(scales, np.exp(logs[:-1]), float(np.exp(logs[-1])), FLOOR * variance / (2 * m))
 
-    def climb(scales: Scales, start: np.ndarray, **limits: float) -> OptimizeResult:
-        X = scales.axes.coordinates(deviations)
+    def rough(scales: Scales) -> tuple[float, Scales, np.ndarray]:
+        """MacKay's rule: multiply each weight by what the data showed, over what it had promised."""
+        X, logs = scales.axes.coordinates(deviations), first
+        for _ in range(TRIAL_STEPS):
+            found = log_evidence(prior_at(scales, logs), X, r)
+            step = np.log((found.shown + TETHER) / (found.promised + TETHER))
+            logs = np.clip(logs + np.append(step, 0), low, high)
+        return found.value, scales, logs
 
-        def loss(logs: np.ndarray) -> tuple[float, np.ndarray]:
-            evidence, gradient = log_evidence(prior_at(scales, logs), X, r)
-            moved = logs - first
-            return (TETHER * moved @ moved / 2 - evidence) / r, (TETHER * moved - gradient) / r
+    _, scales, start = max(map(rough, choices), key=lambda trial: trial[0])
+    X = scales.axes.coordinates(deviations)
 
-        return minimize(
-            loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxcor": parts} | limits
-        )
+    def loss(logs: np.ndarray) -> tuple[float, np.ndarray]:
+        found, moved = log_evidence(prior_at(scales, logs), X, r), logs - first
+        gradient = np.append(found.shown - found.promised, found.by_strength)
+        return (TETHER * moved @ moved / 2 - found.value) / r, (TETHER * moved - gradient) / r
 
-    trials = [climb(scales, first, maxiter=TRIAL_STEPS) for scales in choices]
-    trial, scales = min(zip(trials, choices), key=lambda pair: pair[0].fun)
-    return prior_at(scales, climb(scales, trial.x, ftol=SETTLED).x)
+    settings = {"ftol": SETTLED, "maxcor": parts}
+    best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=list(zip(low, high)), options=settings)
+    return prior_at(scales, best.x)

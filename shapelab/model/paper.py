@@ -19,10 +19,10 @@ NOISE = 1e-3  # of the mean variance: what each coordinate is given so that poin
 
 
 def principal_components(block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The standard deviations along the axes in which rows with the scatter of a covariance vary, and those axes."""
-    _, deviations, axes = np.linalg.svd(block, full_matrices=False)
-    varies = deviations**2 > RANK * deviations[0] ** 2 + LEAST_VARIANCE
-    return deviations[varies], axes[varies]
+    """For rows X whose XᵀX is a covariance: the standard deviations along its principal axes, and those axes."""
+    _, std, axes = np.linalg.svd(block, full_matrices=False)
+    varies = std**2 > RANK * std[0] ** 2 + LEAST_VARIANCE
+    return std[varies], axes[varies]
 
 
 class IndependentNodes:
@@ -32,7 +32,7 @@ class IndependentNodes:
         self.mu, self.basis, self.centre = mu, basis, aligned.mean(axis=0)
         rows = compressed(aligned - self.centre) / np.sqrt(len(aligned) - 1)
         self.components = [principal_components(block) for block in basis.analyse(rows)]
-        self.dimension = sum(len(deviations) for deviations, _ in self.components)
+        self.dimension = sum(len(std) for std, _ in self.components)
 
     def _shapes(self, scores: list[np.ndarray]) -> np.ndarray:
         return self.centre + self.basis.synthesise(
@@ -41,27 +41,27 @@ class IndependentNodes:
 
     def sample(self, n: int, rng: np.random.Generator) -> np.ndarray:
         """n random pre-shapes."""
-        scores = [deviations * rng.standard_normal((n, len(deviations))) for deviations, _ in self.components]
+        scores = [std * rng.standard_normal((n, len(std))) for std, _ in self.components]
         return preshape(self._shapes(scores))
 
     def reconstruct(self, Z: np.ndarray) -> np.ndarray:
         """Project each node onto its axes, and hold each score within REACH standard deviations."""
         blocks = self.basis.analyse(turned_onto(Z, self.mu) - self.centre)
         scores = [
-            np.clip(block @ axes.T, -REACH * deviations, REACH * deviations)
-            for block, (deviations, axes) in zip(blocks, self.components)
+            np.clip(block @ axes.T, -REACH * std, REACH * std)
+            for block, (std, axes) in zip(blocks, self.components)
         ]
         return self._shapes(scores)
 
     @cached_property
     def covariance(self) -> Covariance:
         """With a little noise, since a singular Gaussian cannot be conditioned on a new shape."""
-        m, deviations = len(self.mu), [deviations for deviations, _ in self.components]
-        scores = np.split(
-            block_diag(*map(np.diag, deviations)), np.cumsum(list(map(len, deviations)))[:-1], axis=1
-        )
-        axes = plain_axes(self.mu)
-        root = axes.coordinates(self._shapes(scores) - self.centre)
+        # One shape for each principal axis of each node, a standard deviation along it.
+        steps = block_diag(*(np.diag(std) for std, _ in self.components))
+        ends = np.cumsum([len(std) for std, _ in self.components])
+        shapes = self._shapes(np.split(steps, ends[:-1], axis=1))
+        m, axes = len(self.mu), plain_axes(self.mu)
+        root = axes.coordinates(shapes - self.centre)
         noise = np.full(2 * m, NOISE * np.sum(root**2) / (2 * m))
         return Covariance(axes, noise, root, axes.coordinates(poses(self.mu)))
 

@@ -1,7 +1,8 @@
 """The ways in which classes may share a covariance. Each rule gives a shape a score for every class.
 
 A class may have its own covariance, drawn towards the pooled one; or all may have the pooled one. That may also be
-given a ridge, which mutes the directions of little variance, where the classes' means are mostly noise.
+given a ridge, which mutes the directions of little variance, where the classes' means are mostly noise. With a
+ridge, the sample covariance can do without the prior, and that is tried too.
 """
 
 import numpy as np
@@ -47,9 +48,10 @@ class Rules:
         variance = np.sum(np.abs(deviations) ** 2) / (r * 2 * v.shape[1]) + prior.floor
         self.pooled = [prior.posterior(deviations, r, ridge=ridge * variance) for ridge in (0, *RIDGES)]
         axes = Axes("x and y", np.ones(v.shape[1]))
+        no_poses = np.empty((0, 2 * v.shape[1]))  # tangent coordinates have none, and the ridge covers them
         root = axes.coordinates(deviations) / np.sqrt(r)
         self.pooled += [
-            Covariance(axes, np.full(root.shape[1], ridge * variance), root, root[:0]) for ridge in RIDGES
+            Covariance(axes, np.full(root.shape[1], ridge * variance), root, no_poses) for ridge in RIDGES
         ]
         self.scatters = [
             np.linalg.svd(self.pooled[0].whiten(compressed(group - centre)), full_matrices=False)
@@ -70,7 +72,7 @@ class Rules:
             along = ((white - centres[c]) @ axes.T) ** 2
             for rule, nu in enumerate(d * np.array(POOLED_STRENGTHS)):
                 factor = (1 + 1 / n) * nu / (nu + n - 1)
-                growth = 1 + singular**2 / nu
+                growth = 1 + singular**2 / nu  # the eigenvalues of I + S / ν
                 own_squares = np.maximum(squares[:, c] - along @ (1 - 1 / growth), 0) / factor
                 log_determinant = d * np.log(factor) + np.log(growth).sum()
                 scores[rule, :, c] = student(own_squares, nu + n + 1, d) - log_determinant / 2

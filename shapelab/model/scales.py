@@ -55,6 +55,7 @@ def plane_warps(mu: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     kept = values > RANK * values[-1]
     root = (vectors[:, kept] / np.sqrt(values[kept])).T @ kernel  # Nyström's: rootᵀ root is the whole kernel
     _, singular, warps = np.linalg.svd(root - root.mean(axis=1, keepdims=True), full_matrices=False)
+    count = min(count, np.sum(singular**2 > RANK * singular[0] ** 2))
     return singular[:count] ** 2, warps[:count]
 
 
@@ -62,6 +63,7 @@ def possible_scales(mu: np.ndarray, basis: Basis, deviations: np.ndarray) -> lis
     """For an outline, its scales in each of the axes that might suit it. For landmarks, noise."""
     m = len(mu)
     if in_order(mu):
+        # Averaged over all its shifts, a node's covariance is diagonal in frequency, with its spectrum there.
         choices, count = [axes.scaled_to(deviations) for axes in outline_axes(mu)], OUTLINE_WARPS
         local = {
             f"node {node}, direction {way + 1}": np.kron(np.eye(2)[way], spectrum)

@@ -36,31 +36,40 @@ def training_preshapes(points: Points) -> np.ndarray:
 
 
 def distinct(Z: np.ndarray) -> np.ndarray:
-    """The positions of one pre-shape for each specimen, in the canonical order.
+    """The positions of one pre-shape for each specimen, in the canonical order: the middle one of its repeats.
 
     A repeat is no new evidence: counted as a specimen, it would make the sample's own covariance look perfect.
     """
     order = canonical_order(Z)
-    hits = ShapeIndex().fit(Z[order]).query(Z[order], min(MOST_REPEATS + 1, len(Z)))
+    specimen = specimen_numbers(Z[order])
+    sizes = np.bincount(specimen)
+    middles = np.argsort(specimen, kind="stable")[np.cumsum(sizes) - (sizes + 1) // 2]
+    return order[np.sort(middles)]
+
+
+def specimen_numbers(Z: np.ndarray) -> np.ndarray:
+    """A number for each pre-shape, which it shares with its repeats."""
+    hits = ShapeIndex().fit(Z).query(Z, min(MOST_REPEATS + 1, len(Z)))
     neighbours, distances = hits.indices, hits.distances
     copies = _clusters(neighbours, distances < IDENTICAL, "weak")
-    if distances.shape[1] < 3:
-        return order[_middles(copies)]
+    if len(Z) <= LEAST_SPECIMENS:
+        return copies
 
     # A shape's cluster ends at the greatest jump in the distances of its neighbours, of which it is the first itself.
     jumps = distances[:, 2:] / np.maximum(distances[:, 1:-1], IDENTICAL)
     last, jump = jumps.argmax(axis=1) + 1, jumps.max(axis=1)
     inside = np.arange(distances.shape[1]) <= last[:, None]
+
+    # Either the whole sample was digitised several times,
     cluster = _clusters(neighbours, inside & (jump > FAINT)[:, None], "strong")
-    sizes = np.bincount(cluster)[cluster]
-    if np.mean((sizes == last + 1) & (jump > FAINT)) < MOST:
+    agreed = (np.bincount(cluster)[cluster] == last + 1) & (jump > FAINT)
+    if agreed.mean() < MOST:  # or a few specimens were, and those must be clear,
         usual = np.median(distances[np.arange(len(Z)), np.where(jump > CLEAR, last + 1, 1)])
         cluster = _clusters(
             neighbours, inside & (jump > CLEAR)[:, None] & (CLEAR * distances < usual), "strong"
         )
-    if not LEAST_SPECIMENS <= cluster.max() + 1 <= copies.max() + 1:
-        cluster = copies
-    return order[_middles(cluster)]
+    # or the clusters are no specimens at all.
+    return cluster if LEAST_SPECIMENS <= cluster.max() + 1 <= copies.max() + 1 else copies
 
 
 def _clusters(neighbours: np.ndarray, linked: np.ndarray, connection: str) -> np.ndarray:
@@ -68,9 +77,3 @@ def _clusters(neighbours: np.ndarray, linked: np.ndarray, connection: str) -> np
     n, (shapes, ranks) = len(linked), np.nonzero(linked)
     links = coo_array((np.ones(len(shapes)), (shapes, neighbours[shapes, ranks])), (n, n))
     return connected_components(links, connection=connection)[1]
-
-
-def _middles(cluster: np.ndarray) -> np.ndarray:
-    """The middle member of each cluster."""
-    sizes = np.bincount(cluster)
-    return np.sort(np.argsort(cluster, kind="stable")[np.cumsum(sizes) - (sizes + 1) // 2])

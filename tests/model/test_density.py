@@ -89,7 +89,8 @@ def test_the_evidence_is_a_product_of_predictions_and_has_its_gradient(mice, cho
         )
 
     logs = np.append(rng.normal(-7, 1, len(chosen.names)), 2)
-    value, gradient = evidence.log_evidence(at(logs), x, 5)
+    value, shown, promised, by_strength = evidence.log_evidence(at(logs), x, 5)
+    gradient = np.append(shown - promised, by_strength)
     assert value - 5 * 36 / 2 * np.log(np.pi) == pytest.approx(by_the_chain_rule(at(logs)))
     assert_allclose(
         gradient, approx_fprime(logs, lambda p: evidence.log_evidence(at(p), x, 5)[0], 1e-6), atol=1e-3
@@ -115,7 +116,7 @@ def test_each_option_chooses_the_scales(mice):
         {"basis": "pca"},
         {"wavelet": "haar"},
         {"levels": 2},
-        {"cost": np.max},
+        {"cost": lambda shares: shares.shape[1] ** 2},
     ]
     scores = [sl.ShapeModel(**each).fit(mice[:10]).score(mice[10:]) for each in options]
     assert len(set(np.round(scores, 6))) == len(options) and scores[0] > scores[2] + 5
