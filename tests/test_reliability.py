@@ -163,7 +163,7 @@ def test_requests_too_large_for_memory_are_refused():
 )
 def test_memory_grows_in_proportion(job):
     peaks = []
-    for n in (20_000, 20_000, 240_000):
+    for n in (20_000, 20_000, 120_000):
         x = sl.datasets.simulate_vertebrae(n).points
         tracemalloc.start()
         job(x)

@@ -45,7 +45,7 @@ class Tree:
 
         in_pieces(encode, n, PIECE // metric.rows.shape[1], n_jobs)
         self.error = errors.max()
-        self.order, boxes, leaf_size = build(codes[:, : 2 * walk.STRIDE], min(leaf_size, n))
+        self.order, boxes, leaf_size = build(codes[:, : 2 * walk.STRIDE].copy(), min(leaf_size, n))
         codes = _aligned(codes.view(np.int32), self.order)  # (n, pairs), leaf after leaf
         blocks = np.pad(walk.strides(codes), ((0, -n % walk.BLOCK), (0, 0), (0, 0)))
         # To (blocks, strides, rows, BLOCK), so that a block's shapes lie abreast.

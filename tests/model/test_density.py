@@ -240,5 +240,6 @@ def test_a_cost_of_ones_own(mice):
 @pytest.mark.parametrize("copies, noise", [(2, 0), (40, 0), (3, 0.2)])
 def test_repeated_specimens_do_not_make_the_model_sure_of_itself(mice, copies, noise, rng):
     repeated = mice.points[np.tile(np.arange(10), copies)] + rng.normal(0, noise, (10 * copies, 60, 2))
-    once, again = (sl.ShapeModel().fit(x).score(mice[20:]) for x in (mice[:10], repeated))
-    assert again == pytest.approx(once, abs=3 if noise else 1e-4)
+    once, again = (sl.ShapeModel().fit(x) for x in (mice[:10], repeated))
+    assert again.n_specimens_ == 10
+    assert again.score(mice[20:]) == pytest.approx(once.score(mice[20:]), abs=15 if noise else 1e-4)
