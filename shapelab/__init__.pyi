@@ -27,6 +27,9 @@ from .model import ShapeClassifier as ShapeClassifier
 from .model import ShapeModel as ShapeModel
 from .outline import correspond as correspond
 from .outline import resample as resample
+from .outline import slide as slide
+from .outline import trace as trace
 from .segmentation import BoundaryModel as BoundaryModel
+from .segmentation import Segmenter as Segmenter
 from .segmentation import segment as segment
 from .shapes import Shapes as Shapes

@@ -62,7 +62,7 @@ def image_crop(
     image: Any, box: tuple[complex, complex], most: int = 400
 ) -> tuple[np.ndarray, complex, complex]:
     """The part of an image inside a box as 8-bit pixels, and its two outer corners."""
-    (low, high), image = box, np.atleast_3d(image)
+    (low, high), image = box, np.atleast_3d(np.asarray(image))
     top, left = (int(np.clip(v, 0, size - 1)) for v, size in zip((low.imag, low.real), image.shape))
     step = max(int((high - low).real) // most, 1)
     crop = image[
@@ -176,24 +176,41 @@ def _element(mark: Mark, view: np.ndarray) -> str:
 
 
 def portrait(
-    points: np.ndarray, title: str, image: Any, closed: bool, y_down: bool, margin: float = 0.1
+    points: np.ndarray,
+    title: str,
+    image: Any,
+    closed: bool,
+    y_down: bool,
+    margin: float = 0.1,
+    curves: Any = None,
 ) -> Panel:
-    """One shape (m, 2) as it lies, on its image unless that is None."""
+    """One shape (m, 2) as it lies, on its image unless that is None. Each of any `curves` is a line."""
     z = as_z(points)
     if image is None:
         panel = Panel(box_around(z, margin), title, y_down)
     else:
         panel = Panel(box_around(z, margin + IMAGE_MARGIN), title, y_down=True, image=image)
-    return panel.shape(z, "match", closed)
+    panel.shape(z, "match", closed)
+    for curve in curves or ():
+        panel.line(z[curve], "match", 1)
+    return panel
 
 
 def preview(
-    description: str, points: np.ndarray, ids: np.ndarray, images: list | None, closed: bool, y_down: bool
+    description: str,
+    points: np.ndarray,
+    ids: np.ndarray,
+    images: list | None,
+    closed: bool,
+    y_down: bool,
+    curves: Any,
 ) -> str:
     """A sample (n, m, 2) as HTML: its description, and a gallery of its first specimens."""
     tiles = []
     for i, name in enumerate(ids[:PREVIEWED]):
-        picture = portrait(points[i], name, None if images is None else images[i], closed, y_down)
+        picture = portrait(
+            points[i], name, None if images is None else images[i], closed, y_down, curves=curves
+        )
         tiles.append(
             '<div style="width:84px;font-size:10px;text-align:center;overflow-wrap:anywhere">'
             f'{picture.svg()}<span class="mathjax_ignore">{escape(name[:LONGEST_ID])}</span></div>'

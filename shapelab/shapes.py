@@ -36,6 +36,9 @@ class Shapes:
         Whether y points down, as in images.
     images : list of ndarray, optional
         For each specimen, the image in which its points are (column, row) positions.
+    curves : list of list of int, optional
+        Point numbers that follow one another along a curve, or a link of a wireframe. Each list is drawn as a
+        line, and `slide` moves the points inside it.
 
     Notes
     -----
@@ -54,7 +57,8 @@ class Shapes:
     closed: bool
     free_start: bool
     y_down: bool
-    images: list[np.ndarray] | None
+    images: list[Any] | None
+    curves: list[list[int]] | None
 
     def __init__(
         self,
@@ -66,6 +70,7 @@ class Shapes:
         *,
         y_down: bool = False,
         images: Any = None,
+        curves: Any = None,
     ) -> None:
         if isinstance(points, Shapes):  # what is not given anew is kept
             ids = points.ids if ids is None else ids
@@ -74,6 +79,7 @@ class Shapes:
             free_start = free_start or points.free_start
             y_down = y_down or points.y_down
             images = points.images if images is None else images
+            curves = points.curves if curves is None else curves
         names = None if ids is None else np.array([str(i) for i in np.ravel(np.array(ids, object))], object)
         z = require_sample(as_complex(points, missing=True, ids=names))
         self.points = as_points(z.copy())
@@ -87,6 +93,9 @@ class Shapes:
         self.closed = options.flag("closed", closed) or self.free_start
         self.y_down = options.flag("y_down", y_down)
         self.images = None if images is None else list(images)
+        self.curves = _checked_curves(curves, z.shape[1])
+        if self.curves and self.free_start:
+            raise ValueError("curves are lists of numbered points, so they cannot go with free_start")
         for name, column in {"ids": self.ids, "meta": self.meta, "images": self.images}.items():
             if column is not None and len(column) != n:
                 raise ValueError(f"{name} has {len(column)} entries, but there are {n} specimens")
@@ -115,6 +124,8 @@ class Shapes:
         part.points, part.ids = np.array(points), self.ids[chosen]
         part.meta = self.meta.iloc[chosen].reset_index(drop=True)
         part.images = None if self.images is None else [self.images[i] for i in chosen]
+        if self.curves and rest:
+            part.curves = _curves_among(self.curves, np.arange(self.shape[1])[rest[0]])
         return part
 
     def replace(self, **changes: Any) -> Shapes:
@@ -172,11 +183,37 @@ class Shapes:
         return f"Shapes({len(self)} {kind} of {self.shape[1]} points{columns})"
 
     def _repr_html_(self) -> str:
-        return scene.preview(repr(self), self.points, self.ids, self.images, self.closed, self.y_down)
+        return scene.preview(
+            repr(self), self.points, self.ids, self.images, self.closed, self.y_down, self.curves
+        )
 
 
 #: `Shapes`, or anything that converts to a real (…, m, 2) or a complex (…, m) array.
 Points: TypeAlias = Shapes | ArrayLike
+
+
+def _checked_curves(curves: Any, m: int) -> list[list[int]] | None:
+    if curves is None:
+        return None
+    for curve in curves:
+        numbers = np.asarray(curve)
+        if (
+            numbers.ndim != 1
+            or len(numbers) < 2
+            or numbers.dtype.kind not in "iu"
+            or not np.isin(numbers, range(m)).all()
+        ):
+            raise ValueError(
+                f"each of the curves must list two or more point numbers from 0 to {m - 1}; got {curve!r}"
+            )
+    return [[int(j) for j in curve] for curve in curves] or None
+
+
+def _curves_among(curves: list[list[int]], kept: np.ndarray) -> list[list[int]] | None:
+    """What is left of curves when only some points are kept, in those points' new numbers."""
+    number = {int(old): new for new, old in enumerate(kept)}
+    left = [[number[j] for j in curve if j in number] for curve in curves]
+    return [curve for curve in left if len(curve) > 1] or None
 
 
 def coordinate_names(m: int) -> list[str]:

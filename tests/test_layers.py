@@ -11,6 +11,7 @@ PACKAGE = Path(sl.__file__).parent
 LAYERS = [
     {
         "options",
+        "pictures",
         "threads",
         "estimator",
         "tabular",

@@ -5,6 +5,7 @@ import warnings
 from pathlib import Path
 
 from ..options import listed
+from ..pictures import IMAGES
 from ..tabular.limits import MOST_BYTES
 from ..tabular.rows import WORKBOOKS, sheets, text_rows
 from ..tabular.text import natural, read_text
@@ -15,7 +16,6 @@ from .stereomorph import parse_stereomorph
 from .tables import TableOptions, parse_table
 from .tps import parse_tps
 
-IMAGES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".gif", ".pbm", ".pgm", ".webp")
 TRACINGS = (".tps", ".nts", ".dta", ".pts", ".roi", ".fcsv")
 OTHERS = (".zip", ".csv", ".tsv", ".txt", ".xy", ".dat", *WORKBOOKS)
 

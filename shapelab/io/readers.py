@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 
 from .. import options
-from ..outline import correspond, resample, signed_area
+from ..outline import correspond, signed_area
+from ..outline.resampling import from_furthest
 from ..shapes import Shapes
 from ..tabular.text import natural
 from .files import records_in
@@ -163,8 +164,7 @@ def _even(record: Record, n_points: int) -> np.ndarray:
     sides = np.abs(np.roll(centred, -1) - centred)
     if len(record.curves) > 1 and sides[np.cumsum(record.curves) - 1].max() > 3 * np.quantile(sides, 0.9):
         raise ValueError(f"its {len(record.curves)} curves do not join into one outline; use read_landmarks")
-    centre = np.average((np.roll(centred, -1) + centred) / 2, weights=sides)
-    return resample(z, n_points, [np.abs(centred - centre).argmax()])
+    return from_furthest(points, n_points)
 
 
 def read_outlines(

@@ -8,9 +8,8 @@ from .preshapes import norm, phase
 
 TIED = 1e-10  # eigenvalues whose relative difference is under this are equal but for rounding
 AGREED = 0.5  # rotations agree if their mean is this long; unit vectors spread over ±110° have that mean
-UNRELATED = (
-    1e-3  # a shape whose fit to the mean is under this has no rotation that could be told from another
-)
+# A shape whose fit to the mean is under this has no rotation that could be told from another:
+UNRELATED = 1e-3
 
 
 @one_blas_thread()

@@ -68,11 +68,14 @@ class Matching(NamedTuple):
         return self._replace(shift=np.where(self.reverse, self.shift, -self.shift)).apply(z)
 
 
-def match_starts(Z: np.ndarray, reference: np.ndarray, upright: bool = True) -> Matching:
+def match_starts(
+    Z: np.ndarray, reference: np.ndarray, upright: bool = True, clearly: float = CLEARLY
+) -> Matching:
     """Match pre-shapes (n, m) to one reference pre-shape, or each to its own.
 
     With `upright`, an outline is taken to lie as it was imaged, unless it fits clearly better when turned. That
-    keeps a nearly symmetric one from being matched half a turn out.
+    keeps a nearly symmetric one from being matched half a turn out. Turning must leave under the share
+    `clearly` of the squared distance.
     """
     n, m = Z.shape
     target, target_clockwise = spectrum(reference)
@@ -85,7 +88,7 @@ def match_starts(Z: np.ndarray, reference: np.ndarray, upright: bool = True) -> 
         if upright:
             upright_t, upright_fit = upright_peak(a.conj() * b)
             elsewhere = opposed | (np.cos(t - upright_t) < np.cos(2 * np.pi * SAME_START))
-            stay = elsewhere & (1 - fit >= CLEARLY * (1 - upright_fit))
+            stay = elsewhere & (1 - fit >= clearly * (1 - upright_fit))
             matching.ambiguous[rows] = stay & (fit > upright_fit)
             t, opposed = np.where(stay, upright_t, t), opposed & ~stay
         matching.shift[rows] = np.where(clockwise, -t, t) * m / (2 * np.pi) % m

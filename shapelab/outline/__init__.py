@@ -1,8 +1,9 @@
-"""Outlines: tracing masks, even spacing, and one direction and start point for a whole sample."""
+"""Outlines: tracing masks, even spacing, one direction and start point for a whole sample, and sliding."""
 
 from ..kendall.fourier import signed_area
-from .masks import mask_outline
+from .masks import trace
 from .resampling import resample
+from .sliding import slide
 from .starts import correspond, renumber
 
-__all__ = ["correspond", "mask_outline", "renumber", "resample", "signed_area"]
+__all__ = ["correspond", "renumber", "resample", "signed_area", "slide", "trace"]

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import options
-from ..kendall.preshapes import centre
+from ..kendall.preshapes import centre, preshape
 from ..shapes import Points, as_sample, as_single, batch_axes, like, specimen
 
 
@@ -71,7 +71,15 @@ def resample(
         wanted = np.hstack([wanted, ends[:, -1:]])
     spaced = np.array([np.interp(*each) for each in zip(wanted, travelled, paths)])
     flags = {"closed": closed} if closed and anchors is None else {"closed": closed, "free_start": False}
-    return like(outlines, spaced.reshape(*batch, n_points), **flags)
+    return like(outlines, spaced.reshape(*batch, n_points), curves=None, **flags)
+
+
+def from_furthest(points: np.ndarray, n_points: int) -> np.ndarray:
+    """A closed outline (k, 2), evenly spaced from its most distant vertex, whatever its own start and direction."""
+    Z = preshape(points)
+    following = np.roll(Z, -1)
+    middle = np.average((Z + following) / 2, weights=np.abs(following - Z))
+    return resample(points, n_points, [np.abs(Z - middle).argmax()])
 
 
 def arc_length(path: np.ndarray) -> np.ndarray:

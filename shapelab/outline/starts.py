@@ -38,7 +38,11 @@ def renumber(outlines: Points, shift: ArrayLike, reverse: ArrayLike = False) -> 
     [[2.0, 1.0], [2.0, 2.0], [1.0, 2.0], [1.0, 1.0]]
     """
     centre(outlines)  # refuses a collapsed one
-    return like(outlines, fourier.renumber(as_complex(outlines), options.numbers("shift", shift), reverse))
+    return like(
+        outlines,
+        fourier.renumber(as_complex(outlines), options.numbers("shift", shift), reverse),
+        curves=None,
+    )
 
 
 def correspond(outlines: Points, to: Points | None = None) -> Any:
@@ -73,4 +77,4 @@ def correspond(outlines: Points, to: Points | None = None) -> Any:
     Z, m = preshape(outlines).reshape(z.shape), z.shape[1]
     reference = common_reference(Z) if to is None else preshape(as_single(to, "to", m=m))
     matched = match_starts(Z, reference).apply(z)
-    return like(outlines, matched.reshape(*batch_axes(outlines), m), closed=True)
+    return like(outlines, matched.reshape(*batch_axes(outlines), m), closed=True, curves=None)

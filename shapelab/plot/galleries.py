@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from .. import options
 from ..index import Hits
 from ..kendall import superimpose
-from ..scene import Panel, image_crop, portrait
+from ..scene import COLORS, Panel, image_crop, portrait
 from ..shapes import Points, Shapes, as_points, as_sample, as_single
 from .arguments import as_shapes, per_specimen
 from .drawing import axes_or_new, bare, draw
@@ -29,7 +29,10 @@ def _cell(ax: Axes, picture: Panel, centre: complex, role: str, closed: bool) ->
         pixels, *corners = image_crop(picture.image, picture.box)
         a, b = place(np.array(corners))
         ax.imshow(pixels, cmap="gray", extent=(a.real, b.real, b.imag, a.imag))
-    draw(ax, place(picture.marks[0].z)[None], closed, role, lw=1.3)
+    shape, *curves = picture.marks
+    draw(ax, place(shape.z)[None], closed, role, lw=1.3)
+    for curve in curves:
+        ax.plot(*as_points(place(curve.z)).T, color=COLORS[role], lw=0.8)
 
 
 def gallery(
@@ -94,7 +97,7 @@ def gallery(
     for i, role in enumerate(np.broadcast_to(roles, n)):
         centre = complex(i % columns, pitch * (i // columns))
         image = None if sample.images is None else sample.images[i]
-        picture = portrait(sample[i], sample.ids[i], image, sample.closed, sample.y_down, margin=0.04)
+        picture = portrait(sample[i], sample.ids[i], image, sample.closed, sample.y_down, 0.04, sample.curves)
         _cell(ax, picture, centre, str(role), sample.closed)
         ax.text(
             centre.real, centre.imag + 0.49, str(labels[i]), ha="center", va="top", size=8, parse_math=False
@@ -164,5 +167,7 @@ def matches(
         points = found.points
         query_images = getattr(query, "images", None)
         images = [query_images[0] if query_images else None, *found.images]
-    both = Shapes([one, *points], closed=sample.closed, y_down=sample.y_down, images=images)
+    both = Shapes(
+        [one, *points], closed=sample.closed, y_down=sample.y_down, images=images, curves=sample.curves
+    )
     return gallery(both, labels, columns, roles=["query"] + ["match"] * len(found), ax=ax)

@@ -1,13 +1,23 @@
 """From image to outline: a template slides along search curves to the outline of least cost.
 
 Read it in the order of chapter 7: `curves`, then `edges` for the cost table, `optimum` for the path through it,
-`search`, which joins those three, and `segmenter`, which repeats the search.
+`search`, which joins those three, and `deform`, which repeats the search. Then `prior` and `boundary`,
+which are learnt, and `segmenter`, which joins them to the `locator`.
 """
 
 from .boundary import BoundaryModel
 from .crossing import crosses_itself
 from .curves import search_curves
+from .deform import cost_table, segment
 from .optimum import optimal_path
-from .segmenter import cost_table, segment
+from .segmenter import Segmenter
 
-__all__ = ["BoundaryModel", "cost_table", "crosses_itself", "optimal_path", "search_curves", "segment"]
+__all__ = [
+    "BoundaryModel",
+    "Segmenter",
+    "cost_table",
+    "crosses_itself",
+    "optimal_path",
+    "search_curves",
+    "segment",
+]

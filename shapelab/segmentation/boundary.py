@@ -12,39 +12,46 @@ from sklearn.utils.validation import check_is_fitted
 
 from .. import options
 from ..estimator import atomic_fit
-from ..outline import mask_outline, resample
+from ..outline import trace
 from ..shapes import as_single
 from .crossing import first_crossing
-from .curves import STEPS, field_lines, kept_apart
+from .curves import OFFSETS, STEPS, field_lines, outward_normals
 from .image import Patch, checked_image
 from .template import usual_reach
 
 # What the network sees of a place. Chosen by trial.
 WINDOW = 12  # steps inwards and outwards: enough to see a rim, and what lies beyond it
-TRACKS = {0: 1, -3: 2, 3: 2, -8: 3, 8: 3}  # steps to the side: steps between readings, sparser further off
-SQUEEZE = (
-    2  # grey levels beyond about 1 / SQUEEZE of the usual contrast are compressed, so that none dominates
-)
+TRACKS = {0: 1, -2: 2, 2: 2, -5: 2, 5: 2, -11: 3, 11: 3}  # steps to the side: steps between readings
+# Grey levels beyond about 1 / SQUEEZE of the usual contrast are compressed, so that none dominates:
+SQUEEZE = 2
+INSIDE = 8  # steps in from the template, which give the level of the inside; more would cross a thin object
 BLANK = 1e-9  # added to the contrast, which is 0 on a blank image
 
 # The examples that it learns from. Chosen by trial, to be about as wrong as a template placed by eye.
-N_TEMPLATES = 300  # over all the images, so that a fit takes about as long for 5 of them as for 50
+N_TEMPLATES = 400  # over all the images, so that a fit takes about as long for 5 of them as for 50
 N_POINTS = 64  # on each template, as in the course
 HARMONICS = (8, 20)  # the range of the number that a template keeps: the outline's form without its detail
 POSE_ERROR = 0.05  # the standard deviation of a template's log size, and of its angle in radians
 SHIFT_ERROR = 0.15  # the standard deviation of its position, in reaches
-OTHERS_KEPT = 0.2  # of the places off the boundary, which far outnumber those on it
+NEAR_KEPT = 0.66  # of the places within two steps of the boundary
+FAR_KEPT = 0.15  # of the others, which far outnumber them
+# The standard deviation of a curve's log contrast, as between scanners; half that of its level:
+EXPOSURE_ERROR = 0.2
 
 # The network. Chosen by trial: small, well regularised and stopped early, since there are few images.
 NETWORK = {
-    "hidden_layer_sizes": (64,),
+    "hidden_layer_sizes": (96, 32),
     "alpha": 0.1,
     "batch_size": 512,
     "learning_rate_init": 0.003,
-    "max_iter": 10,
+    "max_iter": 12,
 }
-LEAST_PROBABILITY = 0.02  # added to each, so that the network's doubt cannot forbid a place; by trial
-COST_SCALE = 0.5  # by trial: costs then span about 2, like the default's, and one smoothness suits both
+
+# From its probabilities to costs. Chosen by trial: they span about 2, like the default's, so one smoothness suits both.
+EDGE_WEIGHT = 0.5  # of minus the log probability of the boundary
+SIDE_WEIGHT = 0.2  # of the log odds against each place that an outline would enclose
+LEAST_EDGE = 0.02  # added to that probability, so that the network's doubt cannot forbid a place
+LEAST_SIDE = 0.05  # added to both sides of those odds, for the same reason
 
 
 def _extended(curves: np.ndarray) -> np.ndarray:
@@ -57,21 +64,21 @@ def _extended(curves: np.ndarray) -> np.ndarray:
     return np.hstack([before, curves, after])
 
 
-def _features(patch: Patch, curves: np.ndarray) -> np.ndarray:
-    """For each place, the grey levels along its curve and beside it, and the way out: (m, places, features)."""
+def _levels(patch: Patch, curves: np.ndarray) -> np.ndarray:
+    """The grey levels along and beside extended curves, relative to the inside's: (tracks, m, places + 2 WINDOW)."""
     lines = _extended(curves)
-    step = np.gradient(lines, axis=1)
-    tracks = np.array([lines + 1j * step * aside for aside in TRACKS])
-    grey = patch.at(tracks)[..., :3].mean(axis=-1)  # a fourth channel is opacity
+    tracks = lines + 1j * np.gradient(lines, axis=1) * np.array(list(TRACKS))[:, None, None]
+    grey = patch.at(tracks)[..., :3].mean(axis=-1, dtype=np.float32)  # a fourth channel is opacity
+    inside_level = np.median(grey[0, :, WINDOW + STEPS - INSIDE : WINDOW + STEPS])
+    contrast = np.abs(grey[0] - inside_level).mean() + BLANK
+    return np.arcsinh(SQUEEZE * (grey - inside_level) / contrast) / SQUEEZE
 
-    on_curves = grey[0]
-    inside_level = np.median(on_curves[:, WINDOW : WINDOW + STEPS // 2])
-    contrast = np.mean(np.abs(on_curves - inside_level)) + BLANK
-    grey = np.arcsinh(SQUEEZE * (grey - inside_level) / contrast) / SQUEEZE
 
-    windows = sliding_window_view(grey, 2 * WINDOW + 1, axis=2)
+def _features(levels: np.ndarray, curves: np.ndarray) -> np.ndarray:
+    """For each place, the levels in a window about it, and the way out: (m, places, features)."""
+    windows = sliding_window_view(levels, 2 * WINDOW + 1, axis=2)
     readings = [window[..., ::stride] for window, stride in zip(windows, TRACKS.values())]
-    way_out = np.sign(step[:, WINDOW:-WINDOW, None])
+    way_out = np.sign(np.gradient(curves, axis=1))[..., None]
     return np.concatenate([*readings, way_out.real, way_out.imag], axis=-1, dtype=np.float32)
 
 
@@ -91,14 +98,17 @@ def _rough_template(truth: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 def _examples(
     patch: Patch, mask: np.ndarray, template: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The features of some places on a template's search curves, and whether each is on the mask's boundary."""
+    """The features of some places on a template's search curves; and whether each is on the boundary, and inside."""
     curves, valid = field_lines(template, usual_reach(template))
     inside = map_coordinates(mask, [curves.imag, curves.real], output=float, order=1) > 0.5
-    on_boundary = np.zeros(curves.shape, bool)
+    on_boundary, near = np.zeros((2, *curves.shape), bool)
     on_boundary[:, 1:-1] = inside[:, :-2] & ~inside[:, 2:]
-    drawn = rng.random(curves.shape) < OTHERS_KEPT
-    chosen = kept_apart(curves, valid) & (on_boundary | drawn)
-    return _features(patch, curves)[chosen], on_boundary[chosen]
+    near[:, 2:-2] = inside[:, :-4] != inside[:, 4:]
+    chosen = valid & (rng.random(curves.shape) < np.where(near, NEAR_KEPT, FAR_KEPT))
+
+    log_contrast, level = rng.normal(0, EXPOSURE_ERROR, (2, len(curves), 1))
+    levels = _levels(patch, curves) * np.exp(log_contrast) + level / 2
+    return _features(levels, curves)[chosen], np.stack([on_boundary, inside], axis=-1)[chosen]
 
 
 def _checked_mask(mask: Any, image: np.ndarray, name: str) -> np.ndarray:
@@ -113,8 +123,8 @@ class BoundaryModel(BaseEstimator):
     """A cost for `segment`, learnt from a few images with masks.
 
     Rough templates are laid over each mask, and a small neural network learns from the grey levels around each
-    place of their search curves whether the boundary lies there. It sees which way is out, so use it on
-    images that lie like those it learnt from, and with the default `reach`.
+    place of their search curves whether it is inside the object, and whether the boundary lies there. It sees which
+    way is out, so use it on images that lie like those it learnt from, and with the default `reach`.
 
     Parameters
     ----------
@@ -124,11 +134,11 @@ class BoundaryModel(BaseEstimator):
     Attributes
     ----------
     network_ : sklearn.neural_network.MLPClassifier
-        Gives the probability that a place is on the boundary.
+        Gives the probabilities that a place is on the boundary, and that it is inside.
 
     Notes
     -----
-    Chapter 7 compares this cost with the default one, under "The whole pipeline".
+    Chapter 7 compares this cost with the default one, under "A learnt boundary".
 
     Examples
     --------
@@ -184,7 +194,7 @@ class BoundaryModel(BaseEstimator):
         for i, (image, mask) in enumerate(zip(images, masks)):
             image = checked_image(image, f"image {i}")
             mask = _checked_mask(mask, image, f"mask {i}")
-            truth = as_single(resample(mask_outline(mask), N_POINTS), f"the outline of mask {i}")
+            truth = as_single(trace([mask], N_POINTS, "largest"), f"the outline of mask {i}")
             try:
                 patch = Patch(image, truth, usual_reach(truth))
             except ValueError as error:
@@ -198,9 +208,22 @@ class BoundaryModel(BaseEstimator):
             self.network_ = network.fit(features, labels)
         return self
 
-    def costs(self, patch: Patch, curves: np.ndarray) -> np.ndarray:
-        """The cost of complex places (m, places): minus the logarithm of the probability of a boundary, scaled."""
+    def _probabilities(self, features: np.ndarray) -> np.ndarray:
+        """That each place is on the boundary, and that it is inside: (2, ...) for features (..., features)."""
         check_is_fitted(self)
-        features = _features(patch, curves).reshape(curves.size, -1)
-        probability = self.network_.predict_proba(features)[:, 1].reshape(curves.shape)
-        return -COST_SCALE * np.log(probability + LEAST_PROBABILITY)
+        return self.network_.predict_proba(features.reshape(-1, features.shape[-1])).T.reshape(
+            2, *features.shape[:-1]
+        )
+
+    def costs(self, patch: Patch, curves: np.ndarray) -> np.ndarray:
+        """A place is cheap if it looks like the boundary, and those before it on its curve look like the inside."""
+        edge, inside = self._probabilities(_features(_levels(patch, curves), curves))
+        against = np.log((1 - inside + LEAST_SIDE) / (inside + LEAST_SIDE))
+        enclosed = np.cumsum(against, axis=1) - against / 2  # a point stops in the middle of its own place
+        return SIDE_WEIGHT * enclosed - EDGE_WEIGHT * np.log(edge + LEAST_EDGE)
+
+    def agreement(self, patch: Patch, z: np.ndarray, reach: float) -> np.ndarray:
+        """The probability (m,) that each point of an outline is on the boundary."""
+        lines = z[:, None] + outward_normals(z)[:, None] * OFFSETS * reach / STEPS
+        edge, _ = self._probabilities(_features(_levels(patch, lines), lines)[:, STEPS])
+        return edge

@@ -18,6 +18,8 @@ RIM_OUTSIDE = 5  # steps from that place on to the rise out of the rim
 RIM_REWARD = 0.6  # less than an edge's, which is up to 1
 FAINT_EDGE = 0.3  # the strength of edge that may be passed for nothing
 EDGE_TOLL = 0.15  # for each step across a stronger edge
+# Steps past an edge before its toll is due, so that it does not push a point off that very edge:
+TOLL_DELAY = 2
 BACKGROUND = 3  # in typical falls below the inside's level: from there on, a place looks like background
 BACKGROUND_TOLL = 0.2  # for each step across background
 BLANK = 1e-9  # a fall below this, on a patch scaled from 0 to 1, is only rounding
@@ -77,5 +79,5 @@ def edge_costs(grey: np.ndarray, valid: np.ndarray) -> np.ndarray:
     darkness = (inside_level - grey) / typical
     background = np.where(valid, np.clip(darkness - BACKGROUND, 0, 1), 0)
     toll = EDGE_TOLL * np.maximum(edge - FAINT_EDGE, 0) + BACKGROUND_TOLL * background
-    paid = np.cumsum(toll, axis=1) - toll / 2  # a point stops in the middle of its own place
+    paid = np.pad(np.cumsum(toll, axis=1) - toll / 2, ((0, 0), (TOLL_DELAY, 0)))[:, :-TOLL_DELAY]
     return paid - reward

@@ -5,12 +5,14 @@ from typing import Any
 import numpy as np
 from scipy.ndimage import distance_transform_edt, gaussian_filter, map_coordinates
 
-from .curves import STEPS
+from .curves import OFFSETS, STEPS, outward_normals
 
 BLUR = 0.9  # in steps: about one, so that no edge can hide between two places
 BLUR_RADIUS = 4  # in standard deviations: where SciPy cuts its Gaussian off
 MARGIN = 3  # in reaches: each of the three searches may move a point by one
 BORDER = 2  # pixels more, for interpolation and for rounding to whole pixels
+USUAL = (0.1, 0.9)  # the quantiles of the levels along the template that span its usual range
+WILD = 2  # in usual ranges: a level further outside that range is a hot pixel or a no-data value, and is cut back
 NEEDED = 1.1  # in reaches: the pixels that the first search reads, and a little for the blur
 
 
@@ -24,6 +26,12 @@ def checked_image(image: Any, name: str = "image") -> np.ndarray:
     if array.ndim == 3 and not 1 <= array.shape[2] <= 4:
         raise ValueError(f"{name} has shape {array.shape}, which looks like a 3-D volume: pass one slice")
     return np.atleast_3d(array)
+
+
+def grey_image(image: Any, name: str = "image") -> np.ndarray:
+    """An image as (rows, columns, 1): the mean of its colours, without any opacity."""
+    array = checked_image(image, name)
+    return array[..., :1] if array.shape[2] < 3 else array[..., :3] @ np.full((3, 1), 1 / 3)
 
 
 def overhang(image: np.ndarray, z: np.ndarray) -> np.ndarray:
@@ -50,6 +58,7 @@ class Patch:
         self.corner = complex(columns.start, rows.start)
 
         pixels = self._mended(image[rows, columns].astype(float), z, reach)
+        pixels = self._tamed(pixels, z, reach)
         pixels -= pixels.min()
         if pixels.max() > 0:
             pixels /= pixels.max()
@@ -75,6 +84,15 @@ class Patch:
             )
         nearest_good = distance_transform_edt(bad, return_distances=False, return_indices=True)
         return pixels[tuple(nearest_good)]
+
+    def _tamed(self, pixels: np.ndarray, z: np.ndarray, reach: float) -> np.ndarray:
+        """Clip levels that are far outside those within reach of the template, since they would drown its edges."""
+        band = z[:, None] - self.corner + outward_normals(z)[:, None] * OFFSETS * reach / STEPS
+        rows = band.imag.round().astype(int).clip(0, pixels.shape[0] - 1)
+        columns = band.real.round().astype(int).clip(0, pixels.shape[1] - 1)
+        low, high = np.quantile(pixels[rows, columns], USUAL, axis=(0, 1))
+        margin = np.where(high > low, WILD * (high - low), np.inf)
+        return pixels.clip(low - margin, high + margin)
 
     def at(self, z: np.ndarray) -> np.ndarray:
         """The channels at complex positions, (*z.shape, channels). The border pixels go on for ever."""

@@ -8,15 +8,16 @@ import numpy as np
 from ..shapes import Points
 from .boundary import BoundaryModel
 from .crossing import first_crossing
-from .curves import OFFSETS, STEPS, field_lines, kept_apart
+from .curves import OFFSETS, STEPS, field_lines, kept_apart, outward_normals
 from .edges import edge_costs, falling_colour
 from .image import Patch, checked_image, overhang
-from .optimum import optimal_path
+from .optimum import between_places, optimal_path
 from .template import checked_reach, checked_template
 
 SPRING = 0.3  # the cost of moving a whole reach, so that a point with no edge stays where it is; by trial
 SHOULDER = 4  # steps to each side of a place, where the dip in cost at an edge is over; by trial
 FULL_SUPPORT = 0.7  # the quantile of the dips' depths from which a point is trusted fully; by trial
+NEARBY = np.arange(-2, 3)  # steps from a point, within which an edge counts as its own
 NO_DIP = 1e-9  # a depth below this is only rounding
 
 
@@ -91,6 +92,12 @@ class Search:
         allowed[:, STEPS] = True
         return curves, self._costs(curves, valid), allowed
 
+    def clarity(self, z: np.ndarray) -> np.ndarray:
+        """How steep the image is across each point of an outline, as a share of the median point's: at most 1."""
+        across = z[:, None] + outward_normals(z)[:, None] * NEARBY * self.reach / STEPS
+        steepness = np.linalg.norm(np.diff(self.patch.at(across), axis=1), axis=2).max(axis=1)
+        return np.minimum(steepness / max(np.median(steepness), NO_DIP), 1)
+
     def best_outline(
         self,
         z: np.ndarray,
@@ -115,4 +122,7 @@ class Search:
         stiffness = smoothness / (2 * STEPS**2 * sides)
 
         path = simple_path(curves, weighted, stiffness)
-        return curves[np.arange(len(z)), path], support(costs, path)
+        points = np.arange(len(z))
+        found, fractions = curves[points, path], between_places(weighted, stiffness, path)
+        finer = found + fractions * np.gradient(curves, axis=1)[points, path]
+        return finer if rough or first_crossing(finer) is None else found, support(costs, path)

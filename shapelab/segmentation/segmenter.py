@@ -1,142 +1,230 @@
-"""`segment`: place the template, then find the best outline along its search curves."""
+"""`Segmenter`: from images to outlines that correspond, with nothing placed by hand."""
 
-from collections.abc import Mapping
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+from tqdm import tqdm
 
 from .. import options
-from ..shapes import Points, as_points
+from ..estimator import atomic_fit
+from ..model import ShapeModel
+from ..outline import resample, slide
+from ..pictures import as_images, image_ids
+from ..shapes import Shapes, as_points, as_sample
+from ..threads import one_blas_thread
+from .boundary import BoundaryModel
 from .crossing import first_crossing
-from .pins import bent_through, checked_pins
-from .pose import posed
+from .deform import improved_start
+from .image import grey_image, overhang
+from .locator import Locator
 from .prior import Prior
 from .search import Search
+from .template import usual_reach
+from .training import corresponding, mask_outline, mean_in_place, region
 
-POSE_SEARCHES = 2  # before the last one: the second mends what the first could not reach; by trial
-PRIOR_SEARCHES = 3  # with a prior, which corrects the shape as well as the pose; by trial
-PRIOR_HOLD = 200  # far above any edge's reward, so that a point that the prior doubts stays put; by trial
-
-
-def cost_table(image: Any, template: Points, boundary: Any = None, reach: float | None = None) -> np.ndarray:
-    """The cost of putting each point of a template at each place of its search curve.
-
-    Parameters
-    ----------
-    image : array of shape (rows, columns) or (rows, columns, channels)
-        Of any real type. The object may be bright or dark.
-    template : array of shape (m, 2)
-        A closed outline of (column, row) points.
-    boundary : BoundaryModel, optional
-        A fitted model, in place of the default cost of an edge.
-    reach : float, optional
-        As for `search_curves`, in pixels.
-
-    Returns
-    -------
-    ndarray of shape (m, 33)
-        The costs of the places of `search_curves`: infinite past the end of a curve, and off the image.
-
-    Notes
-    -----
-    Chapter 7 draws such a table. By default a place is cheap if the grey level changes there, and dear if one
-    has to pass another edge to reach it from the inside.
-
-    Examples
-    --------
-    The edge of this disc is 2 pixels outside the template. Places are a pixel apart, and the middle one is 16.
-
-    >>> rows, columns = np.indices((60, 60))
-    >>> disc = np.clip(16 - np.hypot(columns - 30, rows - 30), -1, 1)
-    >>> angles = np.radians(np.arange(0, 360, 10))
-    >>> template = 30 + 14 * np.column_stack([np.cos(angles), np.sin(angles)])
-    >>> costs = cost_table(disc, template, reach=16)
-    >>> costs.shape, int(costs[0].argmin())
-    ((36, 33), 18)
-    """
-    search = Search(image, template, boundary, reach)
-    _, costs, allowed = search.table(search.template)
-    return np.where(allowed, costs, np.inf)
+COARSE = 64  # points, for the searches that the prior guides
+GUIDED_SEARCHES = 3  # one fewer than in `segment`, since a fine search follows
+FINE = 2 * COARSE  # points, for the last search, which follows the detail
+FINE_BLUR = 0.7  # in those points: rounds the corners of the coarse outline, where search curves would crowd
+FINE_SMOOTHNESS = 0.5  # half the usual, since the outline is all but found; by trial
+# The cost of moving a whole reach: that search is for detail, and must not jump to another edge:
+FINE_HOLD = 8
+PATIENCE = 1  # seconds before a progress bar appears
 
 
-def segment(
-    image: Any,
-    template: Points,
-    boundary: Any = None,
-    prior: Any = None,
-    pins: Mapping[int, Any] | None = None,
-    *,
-    reach: float | None = None,
-    smoothness: float = 1.0,
-) -> np.ndarray:
-    """Deform a template onto the object under it. The result keeps its numbering, and never crosses itself.
+class Segmenter(BaseEstimator):
+    """Learn an object from a few images with masks, then find and outline it in others.
 
-    Two searches in turn correct the template's position, size and angle, and a third gives the outline.
+    The object may lie anywhere in a new image, up to about a fifth larger or smaller than the training objects'
+    mean, and turned by up to about 30°. The outlines correspond, so they go straight into a `ShapeIndex`.
 
     Parameters
     ----------
-    image : array of shape (rows, columns) or (rows, columns, channels)
-        Of any real type. The object may be bright or dark.
-    template : array of shape (m, 2)
-        A closed outline of (column, row) points, roughly in place.
-    boundary : BoundaryModel, optional
-        A fitted model, in place of the default cost of an edge.
-    prior : ShapeModel, optional
-        A model fitted to outlines of the template's m points. It decides where the image does not.
-    pins : dict, optional
-        ``{point: (x, y)}``: places that points must take, each within twice `reach` of the template's point.
-    reach : float, optional
-        How far one search may move a point, in pixels. By default about a quarter of √area.
-    smoothness : float, default 1.0
-        The weight of the penalty on bending the template.
+    n_points : int, default 64
+        The number of points on each outline.
+    random_state : int, RandomState, Generator or None, default 0
+        For the `BoundaryModel`.
+    progress : bool, default True
+        Whether to show a progress bar when `predict` takes more than a second.
 
-    Returns
-    -------
-    ndarray of shape (m, 2)
-        The outline, as (column, row).
+    Attributes
+    ----------
+    template_ : ndarray of shape (n_points, 2)
+        The mean outline, where the training objects lie on average, as (column, row).
+    boundary_ : BoundaryModel
+        What the object's edge looks like.
+    prior_ : ShapeModel
+        Which outlines of 64 points are probable.
 
     Notes
     -----
-    Chapter 7 builds the method from `search_curves`, `cost_table` and `optimal_path`. The idea of orthogonal
-    curves and dynamic programming is Tagare's, and this construction of the curves and costs is not.
-
-    References
-    ----------
-    H. D. Tagare, IEEE Transactions on Medical Imaging 16(1), 1997.
+    Chapter 7, "Images to similar cases". Colour is averaged to grey.
 
     Examples
     --------
-    A circle that is too small and off centre finds a disc of radius 16.
-
-    >>> rows, columns = np.indices((60, 60))
-    >>> disc = np.hypot(columns - 30, rows - 30) < 16
-    >>> angles = np.radians(np.arange(0, 360, 10))
-    >>> template = 31 + 14 * np.column_stack([np.cos(angles), np.sin(angles)])
-    >>> outline = segment(disc, template)
-    >>> round(np.linalg.norm(outline - 30, axis=1).mean())
-    16
+    >>> from skimage.draw import polygon2mask
+    >>> from shapelab.datasets import simulate_radiographs
+    >>> films = simulate_radiographs(8)
+    >>> masks = [polygon2mask((128, 128), points[:, ::-1]) for points in films]
+    >>> found = Segmenter().fit(films.images[:6], masks[:6]).predict(films.images[6:])
+    >>> found.shape, list(found.meta)
+    ((2, 64, 2), ['confidence'])
     """
-    search = Search(image, template, boundary, reach)
-    reach = search.reach
-    smoothness = options.amount("smoothness", smoothness)
-    positions = checked_pins(pins, search.template, search.image, reach)
-    pinned = list(positions)
-    model = None if prior is None else Prior(prior, search.template)
 
-    guess = search.template
-    start = bent_through(guess, positions, reach)
-    if pinned and first_crossing(start) is not None:
-        raise ValueError(f"pins {pinned} are out of reach: together they would make the outline cross itself")
+    def __init__(self, n_points: int = 64, random_state: options.Seed = 0, progress: bool = True) -> None:
+        self.n_points = n_points
+        self.random_state = random_state
+        self.progress = progress
 
-    for _ in range(POSE_SEARCHES if model is None else PRIOR_SEARCHES):
-        found, support = search.best_outline(start, smoothness, pinned, rough=True)
-        guess = (
-            posed(guess, found, support) if model is None else model.likeliest(guess, found, support, reach)
+    @atomic_fit
+    def fit(self, images: Any, masks: Any) -> Self:
+        """Learn the template, the boundary and the prior. About 25 images are enough.
+
+        Parameters
+        ----------
+        images : sequence of arrays or paths, or a folder
+            Two or more, each (rows, columns) or (rows, columns, channels), with the object lying much the same way.
+        masks : sequence of arrays or paths, or a folder
+            One for each image, in the same order: in folders, that of the file names. The largest object counts.
+
+        Returns
+        -------
+        Segmenter
+            This segmenter, fitted.
+
+        Notes
+        -----
+        Chapter 7 fits one to twenty images.
+
+        Examples
+        --------
+        >>> masks = [np.pad(np.ones((rows, 30)), 15) for rows in (18, 20, 22)]
+        >>> Segmenter(32).fit(masks, masks).template_.shape
+        (32, 2)
+        """
+        n_points = options.count("n_points", self.n_points, least=3)
+        images, masks = as_images(images), as_images(masks)
+        if len(images) < 2 or len(images) != len(masks):
+            raise ValueError(
+                f"there must be a mask for each of two or more images; got {len(images)} and {len(masks)}"
+            )
+        greys = [grey_image(image, f"image {name}") for image, name in zip(images, image_ids(images))]
+        traced = [mask_outline(*each) for each in zip(masks, greys, image_ids(masks))]
+
+        outlines = corresponding(traced, FINE)
+        mean = mean_in_place(outlines)
+        self.template_ = resample(as_points(mean), n_points)
+        self.prior_ = ShapeModel().fit(outlines[:, ::2])
+        self.locator_ = Locator(greys, outlines[:, ::2], mean[::2])
+        self.boundary_ = BoundaryModel(self.random_state).fit(greys, list(map(region, traced, greys)))
+        return self
+
+    @one_blas_thread()
+    def predict(self, images: Any) -> Shapes:
+        """Find and outline the object in each image. Files are read one at a time.
+
+        Parameters
+        ----------
+        images : sequence of arrays or paths, or a folder, or one image
+            At about the resolution of the training images.
+
+        Returns
+        -------
+        Shapes
+            Slid to `template_`, as (column, row), with their images, and with the names of any files as ids.
+            `meta["confidence"]` runs from 0 to 1. It ranks the results, and is not a probability: look at the
+            lowest. An image that lacks the object still gets an outline, with a confidence near 0.
+
+        Notes
+        -----
+        Chapter 7, "Which results to look at". To compare outlines from masks with these, `slide` them to `template_`.
+
+        Examples
+        --------
+        >>> masks = [np.pad(np.ones((rows, 30)), 15) for rows in (18, 20, 22)]
+        >>> found = Segmenter().fit(masks, masks).predict([np.pad(masks[1], 20), np.zeros((60, 60))])
+        >>> (found.meta["confidence"] > 0.3).tolist()
+        [True, False]
+        """
+        check_is_fitted(self)
+        images = as_images(images)
+        ids, prior = image_ids(images), Prior(self.prior_, self.locator_.template)
+        outlines, confidences = np.empty((len(images), FINE), complex), np.empty(len(images))
+        for i in tqdm(
+            range(len(images)), "segmenting", delay=PATIENCE, leave=False, disable=not self.progress
+        ):
+            grey = grey_image(images[i], f"image {ids[i]}")
+            try:
+                outlines[i], confidences[i] = self._outline(grey, prior)
+            except ValueError as error:
+                raise ValueError(f"image {ids[i]}: {error}") from None
+        found = Shapes(outlines, ids, {"confidence": confidences}, closed=True, y_down=True, images=images)
+        return slide(found, to=self.template_)
+
+    def score(self, images: Any, masks: Any) -> float:
+        """The mean Dice score of `predict`: twice the area shared with a mask, over the sum of the two areas.
+
+        Parameters
+        ----------
+        images, masks : sequence of arrays or paths, or a folder
+            As for `fit`.
+
+        Returns
+        -------
+        float
+            From 0 to 1.
+
+        Notes
+        -----
+        Chapter 7 shows why a high score does not promise good retrieval.
+
+        Examples
+        --------
+        >>> masks = [np.pad(np.ones((rows, 30)), 15) for rows in (18, 20, 22)]
+        >>> Segmenter().fit(masks, masks).score(masks, masks) > 0.95
+        True
+        """
+        found, masks = self.predict(images), as_images(masks)
+        if len(masks) != len(found):
+            raise ValueError(f"there must be a mask for each image; got {len(found)} and {len(masks)}")
+        scores = []
+        for z, image, mask, name in zip(as_sample(found), found.images or (), masks, image_ids(masks)):
+            grey = grey_image(image)
+            ours, theirs = region(z, grey), region(mask_outline(mask, grey, name), grey)
+            scores.append(2 * np.sum(ours & theirs) / (ours.sum() + theirs.sum()))
+        return float(np.mean(scores))
+
+    def _outline(self, grey: np.ndarray, prior: Prior) -> tuple[np.ndarray, float]:
+        """The object's outline (FINE,) in one image, and the confidence in it."""
+        places = self.locator_.find(grey)
+        fitting = [
+            place for place in places if overhang(grey, place.outline).max() < usual_reach(place.outline)
+        ]
+        if not fitting:  # the image is too small to hold the object
+            return _doubled(places[0].outline), 0.0
+        rivals = [(place.correlation, Search(grey, place.outline, self.boundary_, None)) for place in fitting]
+        correlation, search = (
+            rivals[0] if len(rivals) == 1 else max(rivals, key=lambda r: r[0] * self._promise(r[1]))
         )
-        bent = bent_through(guess, positions, reach)
-        if first_crossing(bent) is None:
-            start = bent
 
-    hold = 0.0 if model is None else PRIOR_HOLD * model.doubt
-    outline, _ = search.best_outline(start, smoothness, pinned, hold)
-    return as_points(outline)
+        start, hold = improved_start(search, prior, {}, smoothness=1, searches=GUIDED_SEARCHES)
+        coarse, _ = search.best_outline(start, smoothness=1, hold=hold, rough=True)
+        finer = gaussian_filter1d(_doubled(coarse), FINE_BLUR, mode="wrap")
+        if first_crossing(finer) is not None:
+            finer = _doubled(start)
+        outline, _ = search.best_outline(finer, FINE_SMOOTHNESS, hold=FINE_HOLD)
+        agreement = self.boundary_.agreement(search.patch, outline, search.reach)
+        return outline, agreement.mean() * np.sqrt(np.clip(correlation, 0, 1))
+
+    def _promise(self, search: Search) -> float:
+        """How like the boundary the outline is that one quick search finds."""
+        found, _ = search.best_outline(search.template, smoothness=1, rough=True)
+        return self.boundary_.agreement(search.patch, found, search.reach).mean()
+
+
+def _doubled(z: np.ndarray) -> np.ndarray:
+    """An outline with a new point in the middle of each side."""
+    return np.column_stack([z, (z + np.roll(z, -1)) / 2]).ravel()

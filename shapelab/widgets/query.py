@@ -153,7 +153,9 @@ class QueryExplorer(Explorer):
         self.hits = hits = self._index.query(z, min(self.k, len(shapes)), self.weights, reflect=self.reflect)
         image = None if shapes.images is None else shapes.images[self.specimen]
         title = f"Query: {shapes.ids[self.specimen][:LONGEST_ID]}"
-        panel = portrait(shapes[self.specimen], title, image, shapes.closed, shapes.y_down, margin=0.2)
+        panel = portrait(
+            shapes[self.specimen], title, image, shapes.closed, shapes.y_down, 0.2, shapes.curves
+        )
         panel.name = "query"
         panel.marks.clear()  # the frame stays on the specimen while its points are dragged
         panel.dots(z[painted], "accent", 15).shape(z, "query", shapes.closed, 2)

@@ -1,14 +1,20 @@
 """Placing a template on an image, and pinning its points."""
 
+import io
+from pathlib import PureWindowsPath
 from typing import Any
 
 import numpy as np
-from traitlets import Float, Unicode
+from traitlets import Bool, Float, Unicode
 
+from ..outline import slide
+from ..pictures import as_images, decoded, image_ids
 from ..scene import Panel, as_z, box_around
-from ..segmentation import segment
-from ..shapes import Points, as_points, as_single
-from .base import Explorer, View, menu, slider
+from ..segmentation import Segmenter, segment
+from ..shapes import Points, Shapes, as_points, as_single
+from .base import Explorer, View, menu, slider, switch
+
+MOST_COVERED = 0.7  # of an opened image's width or height, by the template at first
 
 
 class SegmentationExplorer(Explorer):
@@ -16,10 +22,10 @@ class SegmentationExplorer(Explorer):
 
     Parameters
     ----------
-    image : array of shape (rows, columns)
-        The image to outline.
-    template : array of shape (m, 2)
-        A closed outline near the object, as (column, row).
+    image : array of shape (rows, columns) or (rows, columns, channels), or path
+        The image to outline. The widget can open others.
+    template : array of shape (m, 2), or Segmenter
+        A closed outline near the object, as (column, row); or a fitted segmenter, whose result is then corrected.
     boundary : BoundaryModel, optional
         What the object's edge looks like, as for `segment`.
     prior : ShapeModel, optional
@@ -32,7 +38,10 @@ class SegmentationExplorer(Explorer):
     pins : dict
         The (x, y) of each pinned point, by its number.
     outline : array of shape (m, 2)
-        The result.
+        The result, as it is drawn.
+    corrected : Shapes
+        The result with its image and the file's name, ready for `write_tps` or a `ShapeIndex`. With a segmenter it
+        is slid to `template_`, as the outlines of `predict` are.
 
     Notes
     -----
@@ -57,19 +66,60 @@ class SegmentationExplorer(Explorer):
     tool = Unicode("move").tag(control=True)
     turn = Float(0).tag(control=True)
     scale = Float(1).tag(control=True)
+    whole = Bool(False).tag(control=True)
 
-    def __init__(self, image: Any, template: Points, boundary: Any = None, prior: Any = None) -> None:
-        self._image = np.array(image)
-        self._given = as_single(template, "template").copy()
+    def __init__(
+        self, image: Any, template: Points | Segmenter, boundary: Any = None, prior: Any = None
+    ) -> None:
+        self._source = template if isinstance(template, Segmenter) else as_single(template, "template").copy()
         self._settings = {"boundary": boundary, "prior": prior}
+        if isinstance(template, Segmenter) and boundary is None:
+            self._settings["boundary"] = getattr(template, "boundary_", None)
+        images = as_images([image])
+        self._open(np.array(images[0]), image_ids(images)[0])
         super().__init__()
+
+    def _open(self, image: np.ndarray, name: str) -> None:
+        source = self._source
+        self._given = (
+            as_single(source.predict([image]), "outline") if isinstance(source, Segmenter) else source
+        )
+        self._image, self._name = image, name
+
+    @property
+    def corrected(self) -> Shapes:
+        found = Shapes([self.outline], [self._name], closed=True, y_down=True, images=[self._image])
+        return slide(found, to=self._source.template_) if isinstance(self._source, Segmenter) else found
 
     def controls(self) -> list[dict[str, Any]]:
         return [
+            {"kind": "files", "name": "files", "label": "Open an image"},
             menu("tool", "Tool", ["move", "pin", "unpin"]),
             slider("turn", "Turn (°)", -45, 45),
-            slider("scale", "Scale", 0.6, 1.4, 0.01),
+            slider("scale", "Scale", 0.25, 4, 0.01),
+            switch("whole", "Whole image"),
         ]
+
+    def received(self, files: dict[str, bytes]) -> None:
+        if len(files) != 1:
+            raise ValueError("open one image at a time")
+        ((name, data),) = files.items()
+        try:
+            self._open(decoded(io.BytesIO(data)), PureWindowsPath(name).stem)
+        except ValueError as error:
+            raise ValueError(f"{name}: {error}") from None
+        self.turn, self.scale, self.whole = 0, 1, not isinstance(self._source, Segmenter)
+        if self.whole:  # nothing says where the object is, so start in the middle, at a size that fits
+            centred = self._given - self._given.mean()
+            room = min(self._size().real / np.ptp(centred.real), self._size().imag / np.ptp(centred.imag))
+            self._given = centred * min(1, MOST_COVERED * room) + self._size() / 2
+        self.outline = as_points(
+            self._given
+        )  # the last image's outline must not be handed back with this one
+        self.restart()
+
+    def _size(self) -> complex:
+        return complex(*self._image.shape[1::-1])
 
     def restart(self) -> None:
         self._shift = 0j
@@ -91,13 +141,8 @@ class SegmentationExplorer(Explorer):
         centre = self._given.mean()
         z = (self._given - centre) * self.scale * np.exp(1j * np.radians(self.turn)) + centre + self._shift
         self.template = as_points(z)
-        panel = Panel(
-            box_around(self._given, 0.25, square=False),
-            "The template and the outline",
-            True,
-            "image",
-            self._image,
-        )
+        box = (0j, self._size()) if self.whole else box_around(self._given, 0.25, square=False)
+        panel = Panel(box, "The template and the outline", True, "image", self._image)
         panel.shape(z, "match", True, 1.2)
         try:
             self.outline = segment(self._image, z, pins=self.pins, **self._settings)

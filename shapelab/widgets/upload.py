@@ -10,8 +10,8 @@ from traitlets import Unicode
 from ..cleaning import screen
 from ..datasets import mosquito_wings
 from ..io import read_landmarks, read_outlines
-from ..io.files import IMAGES
 from ..options import listed
+from ..pictures import IMAGES
 from ..shapes import Points
 from .base import menu
 from .query import NEIGHBOURS, QueryExplorer

@@ -149,6 +149,11 @@ def test_segmentation_with_a_failure_shown_inside(find):
     stroke(widget, (0.5, 0.18), (0.5, 0.95))
     expect(widget.get_by_role("alert")).to_contain_text("out of reach")
     press(widget, "Reset")
+    Image.fromarray(np.pad(np.ones((20, 60), bool), 20)).save(picture := io.BytesIO(), "png")
+    file = {"name": "bar.png", "mimeType": "", "buffer": picture.getvalue()}
+    widget.get_by_label("Open an image").set_input_files([file])
+    expect(widget.get_by_label("Whole image")).to_be_checked()
+    expect(widget.locator("path.accent").first).to_be_visible()
 
 
 def test_a_drawn_triangle_finds_triangles(find, silhouettes):

@@ -1,0 +1,95 @@
+"""Image files as arrays, read only when they are needed."""
+
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from .tabular.limits import MOST_PIXELS, damaged
+from .tabular.text import natural
+
+IMAGES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".gif", ".pbm", ".pgm", ".webp")
+FORMATS = ["PNG", "JPEG", "TIFF", "BMP", "GIF", "PPM", "WEBP"]
+
+
+def decoded(stream: BinaryIO) -> np.ndarray:
+    """The pixels, the right way up: (rows, columns), or with red, green, blue and any opacity on a third axis."""
+    from PIL import Image, ImageOps
+
+    too_large = ValueError(f"the image has more than the limit of {MOST_PIXELS:,} pixels")
+    with (
+        damaged("an image"),
+        warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
+    ):
+        try:
+            file = Image.open(stream, formats=FORMATS)
+        except Image.DecompressionBombError:
+            raise too_large from None
+        if file.width * file.height > MOST_PIXELS:
+            raise too_large
+        if file.format != "MPO" and getattr(file, "is_animated", False):
+            raise ValueError(
+                "the image is a stack of frames: the data are 3-D, and only 2-D shapes are handled"
+            )
+        image = ImageOps.exif_transpose(file)
+        if image.has_transparency_data:
+            return np.asarray(image.convert("RGBA"))
+        grey = image.mode != "P" and len(image.getbands()) == 1
+        return np.asarray(image if grey else image.convert("RGB"))
+
+
+def read_image(path: Path) -> np.ndarray:
+    """An image file, `decoded`."""
+    with path.open(
+        "rb"
+    ) as stream:  # given a path, Pillow maps a TIFF to memory and scrambles one that is turned
+        return decoded(stream)
+
+
+@dataclass(frozen=True)
+class ImageFile:
+    """An image that stays on disk. `np.asarray` reads it."""
+
+    path: Path
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        try:
+            return np.array(read_image(self.path), dtype)
+        except ValueError as error:
+            raise ValueError(f"{self.path}: {error}") from None
+
+
+def as_images(images: Any) -> list[Any]:
+    """A list of arrays and `ImageFile`s, from arrays or paths, or from one array (rows, columns), file or folder."""
+    if isinstance(images, str | PathLike) and Path(images).expanduser().is_dir():
+        files = [
+            p for p in Path(images).expanduser().iterdir() if p.suffix.lower() in IMAGES and p.name[0] != "."
+        ]
+        images = sorted(files, key=lambda path: natural(path.name))
+    elif not isinstance(images, Iterable) or isinstance(images, str) or _is_one_image(images):
+        images = [images]
+    listed = [
+        ImageFile(Path(i).expanduser().absolute()) if isinstance(i, str | PathLike) else i for i in images
+    ]
+    for image in listed:
+        if isinstance(image, ImageFile) and not image.path.is_file():
+            raise FileNotFoundError(f"there is no file {str(image.path)!r}")
+    if not listed:
+        raise ValueError("there are no images")
+    return listed
+
+
+def _is_one_image(images: Any) -> bool:
+    """An array whose last axis is as short as colours are is one image, and not a stack of very narrow ones."""
+    return isinstance(images, np.ndarray) and (
+        images.ndim == 2 or (images.ndim == 3 and images.shape[2] <= 4)
+    )
+
+
+def image_ids(images: list[Any]) -> list[str]:
+    """Each image's file name without its ending, or else its position."""
+    return [image.path.stem if isinstance(image, ImageFile) else str(i) for i, image in enumerate(images)]

@@ -1,0 +1,148 @@
+"""`segment`: place the template, then find the best outline along its search curves."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from .. import options
+from ..shapes import Points, as_points
+from .crossing import first_crossing
+from .pins import bent_through, checked_pins
+from .pose import posed
+from .prior import Prior
+from .search import Search
+
+POSE_SEARCHES = 2  # before the last one: the second mends what the first could not reach; by trial
+PRIOR_SEARCHES = 4  # with a prior, which corrects the shape as well as the pose; by trial
+PRIOR_HOLD = 200  # far above any edge's reward, so that a point that the prior doubts stays put; by trial
+
+
+def cost_table(image: Any, template: Points, boundary: Any = None, reach: float | None = None) -> np.ndarray:
+    """The cost of putting each point of a template at each place of its search curve.
+
+    Parameters
+    ----------
+    image : array of shape (rows, columns) or (rows, columns, channels)
+        Of any real type. The object may be bright or dark.
+    template : array of shape (m, 2)
+        A closed outline of (column, row) points.
+    boundary : BoundaryModel, optional
+        A fitted model, in place of the default cost of an edge.
+    reach : float, optional
+        As for `search_curves`, in pixels.
+
+    Returns
+    -------
+    ndarray of shape (m, 33)
+        The costs of the places of `search_curves`: infinite past the end of a curve, and off the image.
+
+    Notes
+    -----
+    Chapter 7 draws such a table. By default a place is cheap if the grey level changes there, and dear if one
+    has to pass another edge to reach it from the inside.
+
+    Examples
+    --------
+    The edge of this disc is 2 pixels outside the template. Places are a pixel apart, and the middle one is 16.
+
+    >>> rows, columns = np.indices((60, 60))
+    >>> disc = np.clip(16 - np.hypot(columns - 30, rows - 30), -1, 1)
+    >>> angles = np.radians(np.arange(0, 360, 10))
+    >>> template = 30 + 14 * np.column_stack([np.cos(angles), np.sin(angles)])
+    >>> costs = cost_table(disc, template, reach=16)
+    >>> costs.shape, int(costs[0].argmin())
+    ((36, 33), 18)
+    """
+    search = Search(image, template, boundary, reach)
+    _, costs, allowed = search.table(search.template)
+    return np.where(allowed, costs, np.inf)
+
+
+def segment(
+    image: Any,
+    template: Points,
+    boundary: Any = None,
+    prior: Any = None,
+    pins: Mapping[int, Any] | None = None,
+    *,
+    reach: float | None = None,
+    smoothness: float = 1.0,
+) -> np.ndarray:
+    """Deform a template onto the object under it. The result keeps its numbering, and never crosses itself.
+
+    Two searches in turn correct the template's position, size and angle, and a third gives the outline.
+
+    Parameters
+    ----------
+    image : array of shape (rows, columns) or (rows, columns, channels)
+        Of any real type. The object may be bright or dark.
+    template : array of shape (m, 2)
+        A closed outline of (column, row) points, roughly in place.
+    boundary : BoundaryModel, optional
+        A fitted model, in place of the default cost of an edge.
+    prior : ShapeModel, optional
+        A model fitted to outlines of the template's m points. It guides the search, and decides
+        where there is no clear edge.
+    pins : dict, optional
+        ``{point: (x, y)}``: places that points must take, each within twice `reach` of the template's point.
+    reach : float, optional
+        How far one search may move a point, in pixels. By default about a quarter of √area.
+    smoothness : float, default 1.0
+        The weight of the penalty on bending the template.
+
+    Returns
+    -------
+    ndarray of shape (m, 2)
+        The outline, as (column, row).
+
+    Notes
+    -----
+    Chapter 7 builds the method from `search_curves`, `cost_table` and `optimal_path`. The idea of orthogonal
+    curves and dynamic programming is Tagare's, and this construction of the curves and costs is not.
+
+    References
+    ----------
+    H. D. Tagare, IEEE Transactions on Medical Imaging 16(1), 1997.
+
+    Examples
+    --------
+    A circle that is too small and off centre finds a disc of radius 16.
+
+    >>> rows, columns = np.indices((60, 60))
+    >>> disc = np.hypot(columns - 30, rows - 30) < 16
+    >>> angles = np.radians(np.arange(0, 360, 10))
+    >>> template = 31 + 14 * np.column_stack([np.cos(angles), np.sin(angles)])
+    >>> outline = segment(disc, template)
+    >>> round(np.linalg.norm(outline - 30, axis=1).mean())
+    16
+    """
+    search = Search(image, template, boundary, reach)
+    smoothness = options.amount("smoothness", smoothness)
+    positions = checked_pins(pins, search.template, search.image, search.reach)
+    model = None if prior is None else Prior(prior, search.template)
+    searches = POSE_SEARCHES if model is None else PRIOR_SEARCHES
+    start, hold = improved_start(search, model, positions, smoothness, searches)
+    outline, _ = search.best_outline(start, smoothness, list(positions), hold)
+    return as_points(outline)
+
+
+def improved_start(
+    search: Search, prior: Prior | None, pins: dict[int, complex], smoothness: float, searches: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The outline (m,) that the last search should start from, and how firmly to hold each of its points (m,)."""
+    guess, doubt, pinned = search.template, np.zeros(len(search.template)), list(pins)
+    start = bent_through(guess, pins, search.reach)
+    if pinned and first_crossing(start) is not None:
+        raise ValueError(f"pins {pinned} are out of reach: together they would make the outline cross itself")
+
+    for _ in range(searches):
+        found, support = search.best_outline(start, smoothness, pinned, rough=True)
+        if prior is None:
+            guess = posed(guess, found, support)
+        else:
+            guess, doubt = prior.likeliest(guess, found, search.clarity(found), search.reach)
+        bent = bent_through(guess, pins, search.reach)
+        if first_crossing(bent) is None:
+            start = bent
+    return start, PRIOR_HOLD * doubt

@@ -1,0 +1,89 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
+from scipy.spatial import cKDTree
+
+import shapelab as sl
+
+MICE = sl.datasets.mouse_vertebrae()[:12]
+ROWS, COLUMNS = np.indices((80, 120))
+ELLIPSE = np.hypot((COLUMNS - 40) / 30, (ROWS - 40) / 15) < 1
+
+
+def along(points, outline):
+    """How far each point is from a closed outline, and at which of 20,000 steps round it."""
+    return cKDTree(sl.resample(outline, 20_000)).query(points)
+
+
+@given(st.integers(0, 2**31))
+def test_points_stay_on_their_outline_and_in_order(seed):
+    noisy = MICE[0] + np.random.default_rng(seed).normal(0, 0.5, (60, 2))
+    gaps, steps = along(sl.slide(noisy, to=MICE[1]), noisy)
+    assert gaps.max() < 0.05
+    assert np.sum(np.diff(steps, append=steps[0]) < -20) == 1
+
+
+def test_uneven_spacing_on_one_curve_is_undone():
+    dense, turns = sl.resample(sl.datasets.callosum(64), 6400), np.arange(128) / 128
+    even = dense[::50]
+    uneven = dense[(6400 * (turns + 0.02 * np.sin(2 * np.pi * turns))).astype(int)]
+    assert sl.distance(sl.slide(uneven, to=even), even) < sl.distance(uneven, even) / 20
+
+
+def test_pose_and_start_do_not_matter():
+    callosa = sl.datasets.simulate_callosa(10, 64)
+    z = callosa.points @ [1, 1j]
+    moved = sl.Shapes(np.roll(z, 17, axis=1)[:, ::-1] * 3j + 5, free_start=True)
+    slid = sl.slide(callosa.replace(free_start=True), to=callosa[0])
+    assert sl.distance(sl.slide(moved, to=callosa[0]), slid).max() < 0.01
+
+
+def test_only_points_inside_curves_move():
+    sample = MICE.replace(closed=False, curves=[list(range(5, 21)), list(range(20, 31))])
+    slid = sl.slide(sample)
+    fixed = np.r_[:6, 20, 30:60]
+    assert_array_equal(slid.points[:, fixed], sample.points[:, fixed])
+    assert slid.curves == sample.curves and not np.allclose(slid, sample)
+    assert max(along(after, before)[0].max() for after, before in zip(slid, sample)) < 0.05
+
+
+def test_a_rough_template_does_no_harm():
+    assert sl.distance(sl.slide(MICE, to=MICE[0]), MICE[0]).max() < 1.5 * sl.distance(MICE, MICE[0]).max()
+
+
+def test_a_specimen_does_not_depend_on_its_company():
+    assert_allclose(sl.slide(MICE, to=MICE[0])[3], sl.slide(MICE[3], to=MICE[0]), atol=1e-8)
+
+
+def test_landmarks_need_curves():
+    with pytest.raises(ValueError, match="no curves"):
+        sl.slide(sl.datasets.mosquito_wings())
+    with pytest.raises(ValueError, match="from 0 to 59"):
+        MICE.replace(curves=[[59, 60]])
+
+
+def test_curves_follow_their_points_and_are_drawn():
+    sample = MICE.replace(closed=False, curves=[[2, 3, 4], [10, 11]])
+    assert sample[:, 3:10].curves == [[0, 1]]
+    assert (
+        len(sl.plot.gallery(sample[:1]).lines) - len(sl.plot.gallery(sample[:1].replace(curves=[])).lines)
+        == 2
+    )
+
+
+def test_trace_is_what_the_reader_does(tmp_path):
+    Image.fromarray(ELLIPSE).save(tmp_path / "mask.png")
+    traced = sl.trace([ELLIPSE])
+    assert_allclose(traced, sl.read_outlines(tmp_path / "mask.png", n_points=128))
+    assert_allclose(np.hypot(*((traced[0] - 40) / [30, 15]).T), 1, atol=0.04)
+
+
+def test_two_objects_need_a_choice():
+    two = ELLIPSE | (np.hypot(COLUMNS - 100, ROWS - 40) < 12)
+    with pytest.raises(ValueError, match="mask 1: the mask holds 2 objects"):
+        sl.trace([ELLIPSE, two])
+    assert_allclose(sl.trace([two], objects="largest"), sl.trace([ELLIPSE]))
+    assert sl.trace([ELLIPSE, two], objects="all").meta["mask"].tolist() == [0, 1, 1]
