@@ -18,9 +18,8 @@ from . import options
 Node = tuple[int, int]
 ROOT: Node = (0, 0)
 LEVELS = 5  # the paper's depth
-ORTHOGONAL = (
-    1e-9  # true filters miss orthogonality by at most 1e-11, and the approximate Meyer wavelet by 1e-3
-)
+# True filters miss orthogonality by at most 1e-11, and the approximate Meyer wavelet by 1e-3:
+ORTHOGONAL = 1e-9
 LEAST_SHARE = 1e-14  # shares below this are rounding, and their logarithms must not decide a basis
 TIED = 1e-12  # a split that gains less than this share of the cost gains only rounding
 

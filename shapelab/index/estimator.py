@@ -21,9 +21,8 @@ from .scan import Scan
 from .search import Found, Source, search
 from .tree import Tree, usual_leaf_size
 
-LARGE = (
-    20_000  # with fewer shapes, a scan answers a query within a millisecond, and no tree repays its compiling
-)
+# With fewer shapes, a scan answers a query within a millisecond, and no tree repays its compiling:
+LARGE = 20_000
 
 
 class _Settings(NamedTuple):

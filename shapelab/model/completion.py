@@ -9,9 +9,8 @@ from ..kendall.preshapes import centre
 from ..shapes import Points, like, specimen
 from .covariance import Covariance
 
-POSE_ROUNDS = (
-    3  # the density is of the shape in its own pose, which depends on the answer; each round gains a digit
-)
+# The density is of the shape in its own pose, which depends on the answer; each round gains a digit:
+POSE_ROUNDS = 3
 
 
 def unit_steps(m: int, at: np.ndarray) -> np.ndarray:

@@ -16,9 +16,8 @@ from .paper import REACH
 from .scales import possible_scales
 from .tangent import from_tangent, tangent
 
-MOST_CHECKS = (
-    200  # training shapes on which a gap's stated error is checked; that is good to about a twentieth
-)
+# Training shapes on which a gap's stated error is checked; that is good to about a twentieth:
+MOST_CHECKS = 200
 DOUBT = 2  # added to the sum of n squared ratios, since the mean of a few tends to underrate the next
 
 

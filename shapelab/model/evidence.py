@@ -19,12 +19,10 @@ from .covariance import Covariance
 from .scales import Scales
 from .tangent import compressed
 
-FLOOR = (
-    1e-8  # of the mean variance: what each coordinate has at least, since smoothed outlines have none in some
-)
-MOST_ROWS = (
-    128  # more shapes, of more coordinates than this, would only slow the choice of a few dozen weights
-)
+# Of the mean variance: what each coordinate has at least, since smoothed outlines have none in some:
+FLOOR = 1e-8
+# More shapes, of more coordinates than this, would only slow the choice of a few dozen weights:
+MOST_ROWS = 128
 FIRST_STRENGTH = 10  # where the search starts: a prior that is worth a few shapes
 STRENGTHS = (1, 1e5)  # from a prior that is worth one shape to one that no sample outweighs
 FACTORS = (1e-11, 1e3)  # of its first value, within which a weight stays, so that Ψ can be inverted

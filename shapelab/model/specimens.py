@@ -10,9 +10,8 @@ from ..kendall.preshapes import preshape
 from ..kendall.starts import common_reference, matched_preshapes
 from ..shapes import Points, has_free_start, require_sample
 
-MOST_REPEATS = (
-    8  # digitisings of one specimen, unless they are identical: a larger cluster is a kind of shape
-)
+# Digitisings of one specimen, unless they are identical: a larger cluster is a kind of shape:
+MOST_REPEATS = 8
 CLEAR = 2  # a cluster this many times tighter than its distance from other shapes is seldom chance
 FAINT = 1.15  # one this much tighter may be, but not if most of the sample lies in such clusters
 MOST = 0.7  # of the shapes; by chance it is under a half, in all but the smallest samples
