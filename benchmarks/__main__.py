@@ -12,7 +12,13 @@ TABLES = {
         *(search.search, search.approximate, search.own_weights, search.free_start),
         *(calls.first_use, calls.calls, calls.shared_machine),
         *(models.experiment, models.claims, models.densities, models.completion, models.classification),
-        *(outlines.segmentation, outlines.erased_edge, outlines.reading, widgets.widgets),
+        *(
+            outlines.images_to_cases,
+            outlines.segmentation,
+            outlines.erased_edge,
+            outlines.reading,
+            widgets.widgets,
+        ),
     ]
 }
 
@@ -28,7 +34,10 @@ parser.add_argument("--data", type=Path, help="a folder of further .npz data set
 parser.add_argument("--write", action="store_true", help="also put the tables into the docs")
 arguments = parser.parse_args()
 for name in arguments.tables:
-    text = markdown(list(TABLES[name](arguments.data)))
+    rows = list(TABLES[name](arguments.data))
+    if not rows:  # its data are not there
+        continue
+    text = markdown(rows)
     print(f"## {name}\n\n{text}", flush=True)
     for page in (Path(__file__).parents[1] / "docs").glob("*.md") if arguments.write else ():
         page.write_text(

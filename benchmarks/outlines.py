@@ -1,20 +1,24 @@
 """Getting outlines: segmentation, and reading files."""
 
 import itertools
+import re
 import tempfile
+import time
 import tracemalloc
 from functools import partial
 from pathlib import Path
 
 import ktch.io
 import numpy as np
-from scipy.ndimage import gaussian_filter
+from PIL import Image
+from scipy.ndimage import affine_transform, gaussian_filter, zoom
 from scipy.spatial import cKDTree
 from skimage.draw import polygon2mask
 from skimage.segmentation import active_contour
 from sklearn.model_selection import GroupKFold
 
 import shapelab as sl
+from shapelab.pictures import IMAGES
 
 from .common import extra, ms, seconds, times
 
@@ -56,20 +60,31 @@ def segmentation(folder):
     for name, arrays in (sets | extra(folder, "masks")).items():
         images, masks, templates = (np.array(arrays[key]) for key in ("images", "masks", "templates"))
         snake, stopped = (_tuned(images[::3], templates[::3], masks[::3], n) for n in ([2500], [10, 50, 250]))
-        learnt = templates.copy()
-        for train, test in GroupKFold(4).split(images, groups=arrays["subject"]):
-            with_boundary = partial(sl.segment, boundary=sl.BoundaryModel().fit(images[train], masks[train]))
-            learnt[test] = list(map(with_boundary, images[test], templates[test]))
+        learnt, guided, both, unplaced = (templates.copy() for _ in range(4))
+        for train, test in GroupKFold(2).split(images, groups=arrays["subject"]):
+            segmenter = sl.Segmenter(progress=False).fit(images[train], masks[train])
+            prior = sl.ShapeModel().fit(sl.slide(sl.trace(masks[train], objects="largest"), to=templates[0]))
+            with_boundary = partial(sl.segment, boundary=segmenter.boundary_)
+            with_prior, with_both = partial(sl.segment, prior=prior), partial(with_boundary, prior=prior)
+            for outlines, call in [(learnt, with_boundary), (guided, with_prior), (both, with_both)]:
+                outlines[test] = _each(call, images[test], templates[test])
+            unplaced[test] = segmenter.predict(images[test])
         methods = {
             "template as placed": (templates, None),
             "`active_contour`, tuned": (map(snake, images, templates), snake),
             "`active_contour`, tuned and stopped early": (map(stopped, images, templates), stopped),
             "`segment`": (map(sl.segment, images, templates), sl.segment),
+            "`segment`, prior": (guided, with_prior),
             "`segment`, learnt boundary": (learnt, with_boundary),
+            "`segment`, both": (both, with_both),
+            "`Segmenter`, with no template": (
+                unplaced,
+                lambda image, _, fitted=segmenter: fitted.predict(image),
+            ),
         }
         for method, (outlines, call) in methods.items():
-            time = ms(seconds(partial(_each, call, images[:8], templates)) / 8) if call else ""
-            yield {"Images": name, "Method": method, "Dice": f"{_dice(outlines, masks):.3f}", "ms": time}
+            taken = ms(seconds(partial(_each, call, images[:8], templates)) / 8) if call else ""
+            yield {"Images": name, "Method": method, "Dice": f"{_dice(outlines, masks):.3f}", "ms": taken}
     wide = np.pad(images[0], ((0, 4000), (0, 4000)))
     yield {
         "Images": "one of the last, padded by 4,000 px",
@@ -77,6 +92,64 @@ def segmentation(folder):
         "Dice": "",
         "ms": ms(seconds(partial(sl.segment, wide, templates[0]))),
     }
+
+
+def _disturbed(image, mask, rng, posed):
+    """Both shifted by up to 60 px; and if `posed`, turned by up to 10° and scaled by up to 15%."""
+    pose = rng.uniform(0.85, 1.15) * np.exp(1j * np.radians(rng.uniform(-10, 10))) if posed else 1 + 0j
+    matrix = np.linalg.inv([[pose.real, -pose.imag], [pose.imag, pose.real]])
+    middle = np.array(image.shape) / 2
+    offset = middle - matrix @ (middle + rng.integers(-60, 61, 2))
+    image, mask = (affine_transform(1.0 * each, matrix, offset, order=1) for each in (image, mask))
+    return image, mask > 0.5
+
+
+def _grey_files(folder):
+    paths = sorted(path for path in folder.iterdir() if path.suffix.lower() in IMAGES)
+    return paths, [np.asarray(Image.open(path).convert("L")) for path in paths]
+
+
+def images_to_cases(folder):
+    """A file's site is the first word of its name after any ABIDE_. Of every three sites, the first trains."""
+    if folder is None or not (folder / "abide").is_dir():
+        return
+    (paths, images), (_, masks) = _grey_files(folder / "abide/image"), _grey_files(folder / "abide/mask")
+    masks = [mask > mask.max() / 2 for mask in masks]
+    _, site = np.unique(
+        [re.search(r"(?:ABIDE_)?([A-Za-z]+)", path.name)[1] for path in paths], return_inverse=True
+    )
+    train = np.flatnonzero(site % 3 == 0)
+    train = train[np.linspace(0, len(train) - 1, 25).astype(int)]
+    start = time.perf_counter()
+    segmenter = sl.Segmenter(progress=False).fit([images[i] for i in train], [masks[i] for i in train])
+    fitting = time.perf_counter() - start
+    index = sl.ShapeIndex().fit(sl.slide(sl.trace(masks, objects="largest"), to=segmenter.template_))
+    rng = np.random.default_rng(0)
+    noise = [gaussian_filter(rng.normal(size=images[0].shape), blur) for blur in (0, 1, 2, 4, 8)]
+    others = [zoom(film, len(images[0]) / 128) for film in sl.datasets.simulate_radiographs(5).images]
+    wrong = segmenter.predict([0 * images[0], *noise, *others]).meta["confidence"].max()
+    for (sites, group), posed in itertools.product(
+        {"used in tuning": 1, "kept aside": 2}.items(), (False, True)
+    ):
+        test = np.flatnonzero(site % 3 == group)
+        moved, truths = zip(*(_disturbed(images[i], masks[i], rng, posed) for i in test))
+        start = time.perf_counter()
+        found = segmenter.predict(moved)
+        each = (time.perf_counter() - start) / len(test)
+        dice = np.array([_dice([outline], [truth]) for outline, truth in zip(found, truths)])
+        confidence = found.meta["confidence"].to_numpy()
+        doubted = confidence <= np.quantile(confidence, 0.1)
+        yield {
+            "Sites": sites,
+            "Slices": f"{len(test)}, {'also turned and scaled' if posed else 'shifted'}",
+            "Dice": f"{dice.mean():.3f}",
+            "Under 0.9": np.sum(dice < 0.9),
+            "Of those, in the least confident tenth": np.sum((dice < 0.9) & doubted),
+            "Less confident than a false image": np.sum(confidence <= wrong),
+            "Finds itself": f"{np.mean(index.query(found, k=1).indices[:, 0] == test):.0%}",
+            "ms": ms(each),
+            "Fit, s": f"{fitting:.0f}",
+        }
 
 
 def _each(call, *lists):

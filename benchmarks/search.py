@@ -63,15 +63,23 @@ def search(folder):
             yield row
 
 
-def _hnsw(rows, n, truth, links):
-    """The seconds to build faiss's graph, and its search at the least effort that finds 99% of the truth."""
+def _hnsw(rows, n, links):
+    """The seconds to build faiss's graph, and its search at the least effort that finds 99% of the neighbours.
+
+    Those are the nearest of its own rows, so that it is not blamed for the flattening of shape space.
+    """
+    _, truth = faiss.knn(rows[n:], rows[:n], 10)
     graph, start = faiss.IndexHNSWFlat(rows.shape[1], links), time.perf_counter()
     graph.add(rows[:n])
     built = time.perf_counter() - start
-    for graph.hnsw.efSearch in range(10, 1000, 2):
+    for graph.hnsw.efSearch in range(10, 200, 2):
         if np.mean((graph.search(rows[n:], 10)[1][:, None] == truth[..., None]).any(axis=2)) >= 0.99:
-            break
-    return built, partial(graph.search, rows[n:], 10), f"M = {links}, efSearch = {graph.hnsw.efSearch}"
+            return (
+                built,
+                partial(graph.search, rows[n:], 10),
+                f"M = {links}, efSearch = {graph.hnsw.efSearch}",
+            )
+    raise RuntimeError("the graph never finds 99% of the neighbours")
 
 
 def approximate(folder):
@@ -79,7 +87,7 @@ def approximate(folder):
         n, points = 200_000, make(201_000, np.random.default_rng(1))
         index, rows = sl.ShapeIndex(), _principal(points).astype(np.float32)
         fitting = seconds(partial(index.fit, points[:n]))
-        graphs = [_hnsw(rows, n, index.query(points[n:]).indices, links) for links in (16, 32)]
+        graphs = [_hnsw(rows, n, links) for links in (16, 32)]
         built, theirs, setting = min(graphs, key=lambda graph: seconds(graph[1]))
         ours, theirs = in_turns(partial(index.query, points[n:]), theirs)
         yield {
