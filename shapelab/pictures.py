@@ -1,6 +1,7 @@
 """Image files as arrays, read only when they are needed."""
 
 import warnings
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from os import PathLike
@@ -91,5 +92,10 @@ def _is_one_image(images: Any) -> bool:
 
 
 def image_ids(images: list[Any]) -> list[str]:
-    """Each image's file name without its ending, or else its position."""
-    return [image.path.stem if isinstance(image, ImageFile) else str(i) for i, image in enumerate(images)]
+    """Each image's file name without its ending, after its folder's name if that is needed; or else its position."""
+    stems = Counter(image.path.stem for image in images if isinstance(image, ImageFile))
+
+    def name(path: Path) -> str:
+        return path.stem if stems[path.stem] == 1 else f"{path.parent.name}/{path.stem}"
+
+    return [name(image.path) if isinstance(image, ImageFile) else str(i) for i, image in enumerate(images)]

@@ -87,3 +87,15 @@ def test_two_objects_need_a_choice():
         sl.trace([ELLIPSE, two])
     assert_allclose(sl.trace([two], objects="largest"), sl.trace([ELLIPSE]))
     assert sl.trace([ELLIPSE, two], objects="all").meta["mask"].tolist() == [0, 1, 1]
+
+
+def test_an_outline_that_runs_the_other_way_is_turned_round():
+    callosum = sl.datasets.callosum(64)
+    assert sl.distance(sl.slide(callosum[::-1], to=callosum), callosum) < 0.01
+
+
+def test_files_of_one_name_get_their_folders_in_their_ids(tmp_path):
+    for folder in "ab":
+        (tmp_path / folder).mkdir()
+        Image.fromarray(ELLIPSE).save(tmp_path / folder / "mask.png")
+    assert sl.trace(sorted(tmp_path.glob("*/mask.png"))).ids.tolist() == ["a/mask", "b/mask"]

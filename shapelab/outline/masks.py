@@ -171,7 +171,7 @@ def trace(masks: Any, n_points: int = 128, objects: str | None = None) -> Shapes
 
     Notes
     -----
-    Chapter 7, "Images to similar cases".
+    Chapter 7, "A high Dice can retrieve the wrong cases".
 
     Examples
     --------

@@ -142,19 +142,16 @@ def _curve_runs(z: np.ndarray, T: np.ndarray, curves: list[list[int]]) -> list[l
 def _outline_runs(z: np.ndarray, T: np.ndarray, free_start: bool) -> list[list[Run]]:
     """For each closed outline, one run that goes the template's way, with as many points as the template."""
     m, own = len(T), Track(T, closed=True).fractions
-    if not free_start and z.shape[1] == m:
-        tracks = [Track(one, closed=True) for one in z]
-        return [[Run(np.arange(m), track, track.fractions[:-1], np.diff(own))] for track in tracks]
     even, target = preshape(resample(z, m)), preshape(resample(T, m))
     shift, reverse, _ = match_starts(even, target, clearly=1 / FAR_BETTER**2)
-    if not free_start:  # a nearly symmetric shape must not be turned round for a slightly better fit
-        renumbered = distance(even, target, free_start=True) < distance(even, target) / FAR_BETTER
-        shift, reverse = shift * renumbered, reverse & renumbered
-    tracks = [Track(backwards(one) if back else one, closed=True) for one, back in zip(z, reverse)]
-    starts = np.where(reverse, -shift, shift) / m
-    return [
-        [Run(np.arange(m), track, own[:-1] + start, np.diff(own))] for track, start in zip(tracks, starts)
-    ]
+    # A nearly symmetric shape must not lose its numbering for a slightly better fit.
+    renumbered = free_start | (distance(even, target, free_start=True) < distance(even, target) / FAR_BETTER)
+    runs = []
+    for one, start, back, anew in zip(z, np.where(reverse, -shift, shift) / m, reverse, renumbered):
+        track = Track(backwards(one) if back and anew else one, closed=True)
+        numbered = track.fractions[:-1] if len(one) == m else own[:-1]
+        runs.append([Run(np.arange(m), track, own[:-1] + start if anew else numbered, np.diff(own))])
+    return runs
 
 
 @one_blas_thread()

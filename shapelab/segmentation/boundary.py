@@ -174,7 +174,7 @@ class BoundaryModel(BaseEstimator):
 
         Notes
         -----
-        Chapter 7 fits one to ten images.
+        Chapter 7 fits a model to 20 images.
 
         Examples
         --------
@@ -194,7 +194,10 @@ class BoundaryModel(BaseEstimator):
         for i, (image, mask) in enumerate(zip(images, masks)):
             image = checked_image(image, f"image {i}")
             mask = _checked_mask(mask, image, f"mask {i}")
-            truth = as_single(trace([mask], N_POINTS, "largest"), f"the outline of mask {i}")
+            framed = np.pad(
+                mask, 1
+            )  # so that zero is the background, however much of the border the object fills
+            truth = as_single(trace([framed], N_POINTS, "largest"), f"the outline of mask {i}") - (1 + 1j)
             try:
                 patch = Patch(image, truth, usual_reach(truth))
             except ValueError as error:

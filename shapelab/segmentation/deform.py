@@ -131,7 +131,8 @@ def improved_start(
     search: Search, prior: Prior | None, pins: dict[int, complex], smoothness: float, searches: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The outline (m,) that the last search should start from, and how firmly to hold each of its points (m,)."""
-    guess, doubt, pinned = search.template, np.zeros(len(search.template)), list(pins)
+    guess, pinned = search.template, list(pins)
+    doubt = hold = np.zeros(len(guess))
     start = bent_through(guess, pins, search.reach)
     if pinned and first_crossing(start) is not None:
         raise ValueError(f"pins {pinned} are out of reach: together they would make the outline cross itself")
@@ -144,5 +145,5 @@ def improved_start(
             guess, doubt = prior.likeliest(guess, found, search.clarity(found), search.reach)
         bent = bent_through(guess, pins, search.reach)
         if first_crossing(bent) is None:
-            start = bent
-    return start, PRIOR_HOLD * doubt
+            start, hold = bent, PRIOR_HOLD * doubt
+    return start, hold

@@ -18,7 +18,7 @@ from ..model.completion import unit_steps
 from .curves import outward_normals
 
 FURTHEST = 0.3  # a template this far from the prior's mean is a shape of another kind
-# With more points than this, each counts for less, since neighbours then share their errors:
+# A point's weight is in inverse proportion to their number, since close neighbours share their errors:
 USUAL_POINTS = 64
 
 # Standard deviations, in reaches. Chosen by trial.
@@ -69,6 +69,8 @@ def _explained(
     """covariance⁻¹ · surprise, allowing that one arc may have gone astray; and the probability that each point did.
 
     Each arc is a hypothesis, under which its points have a further error. They are averaged by their probabilities.
+    With P the precision, E that error's covariance and s the surprise, the arc's likeliest error is
+    (I + E P)⁻¹ E (P s), where P and P s are cut down to the arc. The answer is then P (s − that error).
     """
     m = len(surprise)
     precision = np.linalg.inv(covariance)

@@ -23,7 +23,7 @@ from .locator import Locator
 from .prior import Prior
 from .search import Search
 from .template import usual_reach
-from .training import corresponding, mask_outline, mean_in_place, region
+from .training import check_pairs, corresponding, mask_outline, mean_in_place, region
 
 COARSE = 64  # points, for the searches that the prior guides
 GUIDED_SEARCHES = 3  # one fewer than in `segment`, since a fine search follows
@@ -97,7 +97,7 @@ class Segmenter(BaseEstimator):
 
         Notes
         -----
-        Chapter 7 fits one to twenty images.
+        Chapter 7 fits a segmenter to 20 images.
 
         Examples
         --------
@@ -107,10 +107,7 @@ class Segmenter(BaseEstimator):
         """
         n_points = options.count("n_points", self.n_points, least=3)
         images, masks = as_images(images), as_images(masks)
-        if len(images) < 2 or len(images) != len(masks):
-            raise ValueError(
-                f"there must be a mask for each of two or more images; got {len(images)} and {len(masks)}"
-            )
+        check_pairs(images, masks, least=2)
         greys = [grey_image(image, f"image {name}") for image, name in zip(images, image_ids(images))]
         traced = [mask_outline(*each) for each in zip(masks, greys, image_ids(masks))]
 
@@ -187,11 +184,11 @@ class Segmenter(BaseEstimator):
         >>> Segmenter().fit(masks, masks).score(masks, masks) > 0.95
         True
         """
-        found, masks = self.predict(images), as_images(masks)
-        if len(masks) != len(found):
-            raise ValueError(f"there must be a mask for each image; got {len(found)} and {len(masks)}")
+        images, masks = as_images(images), as_images(masks)
+        check_pairs(images, masks, least=1)
+        found = self.predict(images)
         scores = []
-        for z, image, mask, name in zip(as_sample(found), found.images or (), masks, image_ids(masks)):
+        for z, image, mask, name in zip(as_sample(found), images, masks, image_ids(masks)):
             grey = grey_image(image)
             ours, theirs = region(z, grey), region(mask_outline(mask, grey, name), grey)
             scores.append(2 * np.sum(ours & theirs) / (ours.sum() + theirs.sum()))

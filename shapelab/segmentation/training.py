@@ -11,9 +11,24 @@ from ..kendall.mean import procrustes_mean
 from ..kendall.preshapes import phase, preshape
 from ..outline import resample, slide
 from ..outline.masks import object_outlines
+from ..pictures import ImageFile
 from ..shapes import as_points, as_sample
 
 ROUNDS = 3  # of choosing starts and taking the mean again; the second seldom changes any
+
+
+def check_pairs(images: list[Any], masks: list[Any], least: int) -> None:
+    """Masks go with images in order. Refuse them if their number or their names say otherwise."""
+    if len(images) < least or len(images) != len(masks):
+        raise ValueError(
+            f"there must be a mask for each of {least} or more images; got {len(masks)} for {len(images)}"
+        )
+    if not all(isinstance(each, ImageFile) for each in images + masks):
+        return
+    names = [mask.path.stem for mask in masks]
+    for image, name in zip(images, names):
+        if image.path.stem != name and image.path.stem in names:
+            raise ValueError(f"in order, image {image.path.stem} would get mask {name}: is a file missing?")
 
 
 def mask_outline(mask: Any, image: np.ndarray, name: str) -> np.ndarray:

@@ -88,6 +88,8 @@ class SegmentationExplorer(Explorer):
 
     @property
     def corrected(self) -> Shapes:
+        if self._failure:
+            raise ValueError(f"there is no outline, since the last search failed: {self._failure}")
         found = Shapes([self.outline], [self._name], closed=True, y_down=True, images=[self._image])
         return slide(found, to=self._source.template_) if isinstance(self._source, Segmenter) else found
 
@@ -113,9 +115,7 @@ class SegmentationExplorer(Explorer):
             centred = self._given - self._given.mean()
             room = min(self._size().real / np.ptp(centred.real), self._size().imag / np.ptp(centred.imag))
             self._given = centred * min(1, MOST_COVERED * room) + self._size() / 2
-        self.outline = as_points(
-            self._given
-        )  # the last image's outline must not be handed back with this one
+        self.outline = as_points(self._given)  # until a search succeeds
         self.restart()
 
     def _size(self) -> complex:
@@ -145,11 +145,16 @@ class SegmentationExplorer(Explorer):
         panel = Panel(box, "The template and the outline", True, "image", self._image)
         panel.shape(z, "match", True, 1.2)
         try:
-            self.outline = segment(self._image, z, pins=self.pins, **self._settings)
+            untouched = not (self.pins or self._shift or self.turn or self.scale != 1)
+            keep = untouched and isinstance(self._source, Segmenter)
+            self.outline = (
+                self.template if keep else segment(self._image, z, pins=self.pins, **self._settings)
+            )
+            self._failure = ""
             panel.shape(self.outline, "accent", True, 1.8).dots(self.outline, "accent", 4)
         except ValueError as error:  # keep showing the template and the pins, so that they can be put right
             if not hasattr(self, "outline"):
                 raise
-            self.error = str(error)
+            self.error = self._failure = str(error)
         panel.dots(np.reshape(list(self.pins.values()), (-1, 2)), "query", 11)
         return View([panel], status=f"Pinned points: {', '.join(map(str, sorted(self.pins))) or 'none'}.")

@@ -119,3 +119,12 @@ def test_the_widget_opens_an_image_and_hands_back_its_outline(segmenter, found, 
     assert np.linalg.norm(widget.corrected[0] - found[0], axis=1).mean() < 1
     widget.handle([{"kind": "files", "name": "files", "value": ["bad.png"]}], [b"no image"])
     assert widget.error.startswith("bad.png") and widget.corrected.ids.tolist() == ["new"]
+
+
+def test_a_missing_mask_does_not_shift_the_pairs(tmp_path):
+    for folder, names in {"images": "abc", "masks": "acd"}.items():
+        (tmp_path / folder).mkdir()
+        for name in names:
+            Image.fromarray(MASKS[0]).save(tmp_path / folder / f"{name}.png")
+    with pytest.raises(ValueError, match="image c would get mask d"):
+        sl.Segmenter().fit(tmp_path / "images", tmp_path / "masks")
