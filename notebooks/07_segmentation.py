@@ -160,7 +160,8 @@ plt.show()
 # %% [markdown]
 # `segment` solves this problem three times. The first two answers only correct the template's position,
 # size and angle, and the third is the outline. Each is the exact optimum of its table, so there is no step
-# size to choose, and no local minimum to stick in.
+# size to choose, and no local minimum to stick in. A parabola through the energies of three places then
+# puts each point between them.
 
 # %%
 assert not segmentation.crosses_itself(outline)
@@ -173,21 +174,33 @@ plt.show()
 
 # %% [markdown]
 # **Try:** move, turn and shrink the template. Then choose *pin*, and drag a point of the outline off the
-# edge.
+# edge. *Open an image* tries the template on a picture of your own.
 #
 # **Notice:** within some range, the outline hardly cares where the template is. Beyond it, it jumps to
-# other anatomy. A pinned point must be passed through, and its neighbours follow.
+# other anatomy. A pinned point must be passed through, and its neighbours follow. The result is
+# `explorer.corrected`, ready to be saved or searched for.
 
 # %%
-sl.widgets.SegmentationExplorer(image, template)
+explorer = sl.widgets.SegmentationExplorer(image, template)
+explorer
 
 # %% [markdown]
 # ## Where the edge is missing
 #
 # Stiffness knows only that outlines are smooth. A `ShapeModel` from chapter 6 knows what *these* outlines
-# look like. As a **prior**, it bends the template into the most probable shape that agrees with the clear
-# edges, and holds the doubtful points there. We draw a **simulated** callosum, so that we know the truth,
-# and smear away a quarter of its edge.
+# look like, and can serve as a **prior**. It must be used with care, since every real outline is a little
+# improbable, and a model that had the last word would make them all average. So it only guides:
+#
+# 1. Search, and note how far each point moved *across* the outline, and how **clear** its edge was: how
+#    steep, beside the median point's.
+# 2. Find the most probable shape given those distances, as `complete` did for missing points. A faint edge
+#    counts as a noisy measurement. A long arc of faint edges may have followed something else altogether,
+#    so about a hundred arcs are tried, and each is discounted by the probability that it did.
+# 3. Search again from that shape.
+#
+# In the last search the discounted points are held, with any that have almost no edge. A point with a clear
+# edge never is. We draw a **simulated** callosum, so that we know the truth, and smear away a quarter of
+# its edge.
 
 # %%
 callosa = sl.datasets.simulate_callosa(51, n_points=64)
@@ -214,20 +227,21 @@ assert errors[1] < errors[0] / 2
 plt.show()
 
 # %% [markdown]
-# ## The whole pipeline
+# ## A learnt boundary
 #
-# Now we can do all that the indexing paper describes: images go in, and similar cases come out. We segment
-# 150 **simulated** radiographs from one template.
+# The usual score of an outline is **Dice**: twice the area that the found and true regions share, over the
+# sum of their areas. It is 1 for a perfect match. We try it on **simulated** radiographs.
 #
-# The usual score is **Dice**: twice the area that the found and true regions share, over the sum of their
-# areas. It is 1 for a perfect match. If a few images have been outlined already, a `BoundaryModel` can
-# learn from them what this boundary looks like, and replace the default cost.
+# If a few images have been outlined already, as **masks**, a `BoundaryModel` can replace the default cost.
+# A small neural network looks at the grey levels around a place, and gives the probabilities that it is on
+# the boundary, and that it is inside. A place is cheap if it looks like the boundary, and the places before
+# it on its curve look like the inside.
 
 # %%
-films = sl.datasets.simulate_radiographs(161)
+films = sl.datasets.simulate_radiographs(121)
 masks = [polygon2mask((128, 128), points[:, ::-1]) for points in films]
-vertebra = 180 * sl.mean_shape(films[:10]) + 64
-boundary = sl.BoundaryModel().fit(films.images[:10], masks[:10])
+vertebra = sl.resample(180 * sl.mean_shape(films[:20]) + 64, 64)
+boundary = sl.BoundaryModel().fit(films.images[:20], masks[:20])
 
 
 # %%
@@ -236,43 +250,156 @@ def dice(outline, mask):
     return 2 * np.sum(found & mask) / (found.sum() + mask.sum())
 
 
-archive = films[10:160]
+archive, truths = films[20:120], masks[20:120]
 default = [sl.segment(film, vertebra) for film in archive.images]
 learnt = [sl.segment(film, vertebra, boundary) for film in archive.images]
-scores = [np.mean(list(map(dice, outlines, masks[10:]))) for outlines in ([vertebra] * 150, default, learnt)]
+scores = [np.mean(list(map(dice, outlines, truths))) for outlines in ([vertebra] * 100, default, learnt)]
 assert scores[0] < 0.92 and 0.97 < scores[1] < scores[2]
 
 # %% [markdown]
-# The template as placed scores about 0.9, and both costs above 0.97, with the learnt one ahead. The
-# outlines share the template's numbering, so they go straight into an index. A new image is segmented in
-# the same way, and becomes the query.
-
-# %%
-found = archive.replace(points=learnt)
-new = films[160:].replace(points=sl.segment(films.images[160], vertebra, boundary))
-hits = sl.ShapeIndex().fit(found).query(new, k=6)
-ax = plot.matches(new, found, hits, "grade")
-ax.set_title(f"A new simulated radiograph of grade {new.meta['grade'][0]}, and its nearest cases")
-plt.show()
-
-# %% [markdown]
-# ## Where it fails
+# The template as placed scores about 0.9, and both costs above 0.97, with the learnt one ahead.
 #
-# The optimum is exact, but only among the outlines that the search curves allow. A long, thin spur lies
-# beyond the reach of a template without one, and stiffness cuts it short. Dice hardly notices, since the
-# spur has so little area. Yet it is the very part that chapter 3 searched by.
+# ## A high Dice can retrieve the wrong cases
+#
+# What we want is retrieval, so test that. `trace` turns each true mask into an outline. Put those in an
+# index, and search it with the outline that was found in each image. The nearest should be the image's own.
+
 
 # %%
-tip = np.array([KDTree(sl.resample(a, 500)).query(b[18])[0] for a, b in zip(default, archive)])
-grade = archive.meta["grade"]
-assert tip[grade >= 4].mean() > 3 * tip[grade <= 1].mean()
-worst = tip.argmax()
-title = f"A simulated spur is cut short, though Dice is {dice(default[worst], masks[10 + worst]):.2f}"
-show(archive.images[worst], {"truth": archive[worst], "accent": default[worst]}, title)
+def finds_itself(outlines, references):
+    nearest = sl.ShapeIndex().fit(references).query(outlines, k=1).indices[:, 0]
+    return np.mean(nearest == np.arange(len(nearest)))
+
+
+traced = sl.trace(truths, 64)
+unslid = finds_itself(learnt, traced)
+print(f"Dice {scores[2]:.2f}, and yet {unslid:.0%} find their own outline first")
+assert unslid < 0.8
+
+# %% [markdown]
+# Dice compares *regions*, and does not see where the points lie along the edge. The shape distance compares
+# *points*. Ours lie wherever their search curves met the edge, and the traced ones are evenly spaced. The
+# outlines agree and the points do not correspond, and that error can exceed the difference between two people.
+#
+# ## Sliding
+#
+# Even spacing is no cure either. Here is a toy: a square, and the same square with a spike. The spike takes
+# up length, so evenly spaced points are displaced all round the outline, far from anything that changed.
+
+# %%
+square = sl.resample([(0, 0), (4, 0), (4, 4), (0, 4)], 32)
+spiked = sl.resample([(0, 0), (4, 0), (4, 1.6), (6, 2), (4, 2.4), (4, 4), (0, 4)], 320)
+even, slid = spiked[::10], sl.slide(spiked, to=square)
+figure, axes = plt.subplots(1, 2, figsize=(9, 3.4), layout="constrained")
+for ax, (name, points) in zip(axes, {"Evenly spaced": even, "Slid": slid}.items()):
+    plot.outline(spiked, "other", ax=ax).set_title(
+        f"{name}: {sl.distance(points, square):.2f} from the square"
+    )
+    ax.plot(*points.T, ".", color=COLORS["match"])
+    ax.plot(*points[::8].T, "o", color=COLORS["query"], label="the points of the square's corners")
+axes[0].legend(loc="center left", bbox_to_anchor=(0.05, 0.5), fontsize=8)
+assert np.abs(slid[::8] - square[::8]).max() < np.abs(even[::8] - square[::8]).max() / 2
 plt.show()
 
 # %% [markdown]
-# This is why the paper's segmentation was interactive. Exercise 3 mends it with one pin.
+# A curve shows where a point lies across it, and nothing about where it lies along it. So we are free to
+# choose that, and we choose what makes the change from the template simplest. Let the complex displacements
+# $d$ from the template $T$ be a smooth random warp of the plane. Points that are near one another then move
+# alike, and the covariance is a sum of Gaussians of a few widths $w$:
+#
+# $$K_{jk} = \sum_w s_w^2 \exp\left(-\frac{|T_j - T_k|^2}{2w^2}\right) + (1 + T_j \bar T_k) + \sigma^2 \delta_{jk}.$$
+#
+# Here $T$ is centred, with a radius of 1, and the shape is first laid on it by Procrustes. The second term
+# makes any further moving, turning and scaling almost free. The third allows each point a little detail of
+# its own. The most probable warp has the least energy $d^* K^{-1} d$. If point $j$ slides by $a_j$ along
+# its unit tangent $t_j$, then $d_j$ becomes $d_j + a_j t_j$. The energy is a quadratic in the real $a$, and
+# it is least where
+#
+# $$\sum_k \operatorname{Re}\left(\bar t_j K^{-1}_{jk} t_k\right) a_k
+#   = -\operatorname{Re}\left(\bar t_j (K^{-1} d)_j\right).$$
+#
+# `slide` solves this, moves the points along their own curve, and repeats, since the curve is not straight.
+# With the thin-plate spline's bending energy for $K^{-1}$, this is Bookstein's sliding of **semilandmarks**.
+# For those, give a `Shapes` its `curves`: the points inside each curve slide, and the landmarks stay.
+#
+# Slide both the found and the traced outlines to one template, and they can be compared.
+
+# %%
+after = finds_itself(sl.slide(learnt, to=vertebra), sl.slide(traced, to=vertebra))
+print(f"{after:.0%} find their own outline first")
+assert after > unslid + 0.15
+
+# %% [markdown]
+# ## Images to similar cases
+#
+# One thing is still done by hand: placing the template. But the training images, laid on one another by
+# their outlines, average to a picture of the object and its surroundings. The object is wherever a new image
+# correlates best with that picture, at one of a few sizes and angles. If several places come close, a
+# search is made from each, and the learnt boundary decides.
+#
+# `Segmenter` learns that picture, the template, the boundary and the prior. It places the template, lets
+# the prior guide the search, searches once more with twice the points for the detail, and slides the
+# result. This is all that the indexing paper describes, in five lines. Folders of files will do in place
+# of the arrays.
+
+# %%
+segmenter = sl.Segmenter(progress=False).fit(films.images[:20], masks[:20])
+found = segmenter.predict(archive.images)
+new = segmenter.predict(films.images[120])
+hits = sl.ShapeIndex().fit(found).query(new, k=6)
+ax = plot.matches(new, found, hits)
+ax.set_title("A new simulated radiograph, and its nearest cases")
+plt.show()
+
+# %%
+assert finds_itself(found, sl.slide(traced, to=segmenter.template_)) > 0.9
+
+# %% [markdown]
+# Over nine in ten now find their own outline. The scans that this was developed on cannot be bundled:
+# `docs/benchmarks.md` has the results on 216 real brain slices, and on lumbar MRI.
+#
+# ## The spur
+#
+# A long, thin spur lies beyond the search curves of a template without one, and stiffness cuts it short.
+# Dice hardly notices, since the spur has so little area. Yet it is the very part that chapter 3 searched by.
+# The prior knows that spurs occur. Once a search has found the root of one, the most probable shape has a
+# spur, and the next search starts from there.
+
+# %%
+spurred = np.flatnonzero(archive.meta["grade"] >= 4)
+missed = {
+    name: np.array([KDTree(sl.resample(outlines[i], 500)).query(archive[i][18])[0] for i in spurred])
+    for name, outlines in {"segment": default, "Segmenter": found}.items()
+}
+assert missed["Segmenter"].mean() < missed["segment"].mean() / 2
+worst = spurred[missed["segment"].argmax()]
+figure, axes = plt.subplots(1, 2, figsize=(9, 3.8), layout="constrained")
+for ax, name, points in zip(axes, missed, [default[worst], found[worst]]):
+    title = f"{name} on a simulated spur: Dice {dice(points, truths[worst]):.2f}"
+    show(archive.images[worst], {"truth": archive[worst], "accent": points}, title, ax)
+plt.show()
+
+# %% [markdown]
+# ## Which results to look at
+#
+# A search returns its best outline whatever the image shows. So each result has a **confidence**: the
+# network's mean probability that its points are on the boundary, times the square root of the correlation
+# that placed it. It is a ranking, and no probability. Sort an archive by it, and look at the lowest.
+
+# %%
+noise = np.random.default_rng(0).normal(size=(128, 128))
+trials = {"radiograph": films.images[120], "a brain": image, "noise": noise, "blank": 0 * noise}
+tried = segmenter.predict(trials.values())
+confidence = tried.meta["confidence"]
+assert confidence[1:].max() < found.meta["confidence"].min()
+ax = plot.gallery(tried, [f"{name}\n{value:.2f}" for name, value in zip(trials, confidence)], roles="accent")
+ax.figure.set_size_inches(8, 2.8)
+ax.set_title("Confidence on a simulated radiograph, and on three images without a vertebra")
+plt.show()
+
+# %% [markdown]
+# To mend a doubtful one, open `sl.widgets.SegmentationExplorer(image, segmenter)`, pin its points, and take
+# `corrected`. This is why the paper's segmentation was interactive.
 #
 # ## Exercises
 #
@@ -295,12 +422,25 @@ for shift in [-15, -6, -3, 0, 3, 15]:
 # A few pixels do no harm. Far beyond that, no search curve meets the right edge.
 
 # %% [markdown]
-# **3.** Pin point 18 of the failure above to the true tip of the spur. Does the whole outline get closer to
-# the truth?
+# **3.** Mend the spur that `segment` cut short, by pinning the template's nearest point to the true tip.
+# Does Dice tell you that it worked?
 
 # %% tags=["solution"]
-pinned = sl.segment(archive.images[worst], vertebra, pins={18: archive[worst][18]})
-assert sl.distance(pinned, archive[worst]) < sl.distance(default[worst], archive[worst])
+tip = archive[worst][18]
+nearest = int(np.linalg.norm(vertebra - tip, axis=1).argmin())
+pinned = sl.segment(archive.images[worst], vertebra, pins={nearest: tip})
+assert np.allclose(pinned[nearest], tip)
+assert abs(dice(pinned, truths[worst]) - dice(default[worst], truths[worst])) < 0.02
+# The tip is now exact, and Dice has hardly moved.
+
+# %% [markdown]
+# **4.** Would even spacing have been enough? Resample the outlines in `learnt`, give them a free start, and
+# count how many find their own traced outline.
+
+# %% tags=["solution"]
+respaced = finds_itself(sl.Shapes(sl.resample(learnt, 64), free_start=True), traced)
+assert unslid < respaced <= after
+# It mends much, but a spur that is found a little short still displaces every other point.
 
 # %% [markdown]
 # ## Reading
@@ -308,3 +448,7 @@ assert sl.distance(pinned, archive[worst]) < sl.distance(default[worst], archive
 # Section 1.1 of the indexing paper, which takes its method from H. D. Tagare, IEEE Transactions on Medical
 # Imaging 16(1), 1997. Ours is *after* Tagare: the idea of orthogonal curves and dynamic programming is his,
 # and this construction of the curves and costs is not. The image is Colin 27 (Holmes et al., 1998).
+# Sliding is from F. L. Bookstein, Medical Image Analysis 1(3), 1997.
+#
+# In the library, `segmentation` has the search (`curves`, `edges`, `optimum`, `search`, `deform`) and what
+# is learnt (`prior`, `boundary`, `locator`, `segmenter`). `outline/sliding.py` has `slide`.
