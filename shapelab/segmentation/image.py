@@ -42,6 +42,13 @@ def overhang(image: np.ndarray, z: np.ndarray) -> np.ndarray:
     return np.maximum(np.maximum(sideways, upright), 0)
 
 
+def region(z: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Which pixels of an image of that shape are inside an outline: (rows, columns)."""
+    from skimage.draw import polygon2mask
+
+    return polygon2mask(shape[:2], np.column_stack([z.imag, z.real]))
+
+
 def _around(coordinates: np.ndarray, margin: float) -> slice:
     """The rows, or the columns, that are within a margin of some coordinates."""
     return slice(int(max(coordinates.min() - margin, 0)), int(coordinates.max() + margin) + BORDER)
@@ -71,10 +78,7 @@ class Patch:
         bad = ~np.isfinite(pixels).all(axis=2)
         if not bad.any():
             return pixels
-        from skimage.draw import polygon2mask
-
-        outline = z - self.corner
-        inside = polygon2mask(bad.shape, np.column_stack([outline.imag, outline.real]))
+        inside = region(z - self.corner, bad.shape)
         needed = distance_transform_edt(~inside) <= NEEDED * reach + 1
         if (bad & needed).any():
             row, column = np.argwhere(bad & needed)[0]

@@ -11,6 +11,7 @@ from scipy import fft, ndimage
 from scipy.stats import rankdata
 
 from ..kendall.majority import laid_on
+from .image import region
 
 CELLS = 10  # in the template's radius: enough to show its form, and few enough to be quick
 CONTEXT = 1.0  # in radii: how far around the object its surroundings count; by trial
@@ -37,11 +38,10 @@ def _at(image: np.ndarray, z: np.ndarray) -> np.ndarray:
 
 def _near(z: np.ndarray, margin: float, half: int) -> np.ndarray:
     """A square of 2 · half + 1 cells about 0, which is 1 within a margin of the region inside an outline."""
-    from skimage.draw import polygon2mask
-
-    cells = np.column_stack([z.imag, z.real]) + half
-    inside = polygon2mask((2 * half + 1, 2 * half + 1), cells)
-    inside[*np.rint(cells).astype(int).T] = True  # a thin shape may hold no cell's centre
+    cells = z + half * (1 + 1j)
+    inside = region(cells, (2 * half + 1, 2 * half + 1))
+    rows, columns = np.rint([cells.imag, cells.real]).astype(int)
+    inside[rows, columns] = True  # a thin shape may hold no cell's centre
     return 1.0 * (ndimage.distance_transform_edt(~inside) <= margin)
 
 

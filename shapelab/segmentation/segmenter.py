@@ -18,12 +18,12 @@ from ..threads import one_blas_thread
 from .boundary import BoundaryModel
 from .crossing import first_crossing
 from .deform import improved_start
-from .image import grey_image, overhang
+from .image import grey_image, overhang, region
 from .locator import Locator
 from .prior import Prior
 from .search import Search
 from .template import usual_reach
-from .training import check_pairs, corresponding, mask_outline, mean_in_place, region
+from .training import check_pairs, corresponding, mask_outline, mean_in_place
 
 COARSE = 64  # points, for the searches that the prior guides
 GUIDED_SEARCHES = 3  # one fewer than in `segment`, since a fine search follows
@@ -38,8 +38,8 @@ PATIENCE = 1  # seconds before a progress bar appears
 class Segmenter(BaseEstimator):
     """Learn an object from a few images with masks, then find and outline it in others.
 
-    The object may lie anywhere in a new image, up to about a fifth larger or smaller than the training objects'
-    mean, and turned by up to about 30°. The outlines correspond, so they go straight into a `ShapeIndex`.
+    The object may lie anywhere in a new image, and is sought at sizes within about 15% of the training
+    objects' mean, and at angles within 28°. The outlines correspond, so they go straight into a `ShapeIndex`.
 
     Parameters
     ----------
@@ -116,7 +116,8 @@ class Segmenter(BaseEstimator):
         self.template_ = resample(as_points(mean), n_points)
         self.prior_ = ShapeModel().fit(outlines[:, ::2])
         self.locator_ = Locator(greys, outlines[:, ::2], mean[::2])
-        self.boundary_ = BoundaryModel(self.random_state).fit(greys, list(map(region, traced, greys)))
+        regions = [region(z, grey.shape) for z, grey in zip(traced, greys)]
+        self.boundary_ = BoundaryModel(self.random_state).fit(greys, regions)
         return self
 
     @one_blas_thread()
@@ -190,7 +191,8 @@ class Segmenter(BaseEstimator):
         scores = []
         for z, image, mask, name in zip(as_sample(found), images, masks, image_ids(masks)):
             grey = grey_image(image)
-            ours, theirs = region(z, grey), region(mask_outline(mask, grey, name), grey)
+            ours = region(z, grey.shape)
+            theirs = region(mask_outline(mask, grey, name), grey.shape)
             scores.append(2 * np.sum(ours & theirs) / (ours.sum() + theirs.sum()))
         return float(np.mean(scores))
 
@@ -202,10 +204,12 @@ class Segmenter(BaseEstimator):
         ]
         if not fitting:  # the image is too small to hold the object
             return _doubled(places[0].outline), 0.0
-        rivals = [(place.correlation, Search(grey, place.outline, self.boundary_, None)) for place in fitting]
-        correlation, search = (
-            rivals[0] if len(rivals) == 1 else max(rivals, key=lambda r: r[0] * self._promise(r[1]))
-        )
+        searches = [Search(grey, place.outline, self.boundary_, None) for place in fitting]
+        best = 0
+        if len(fitting) > 1:  # the learnt boundary decides between rivals
+            merits = [place.correlation * self._promise(search) for place, search in zip(fitting, searches)]
+            best = int(np.argmax(merits))
+        correlation, search = fitting[best].correlation, searches[best]
 
         start, hold = improved_start(search, prior, {}, smoothness=1, searches=GUIDED_SEARCHES)
         coarse, _ = search.best_outline(start, smoothness=1, hold=hold, rough=True)

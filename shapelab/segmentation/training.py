@@ -43,13 +43,6 @@ def mask_outline(mask: Any, image: np.ndarray, name: str) -> np.ndarray:
     return z if signed_area(z) > 0 else backwards(z)
 
 
-def region(z: np.ndarray, image: np.ndarray) -> np.ndarray:
-    """Which of an image's pixels are inside an outline."""
-    from skimage.draw import polygon2mask
-
-    return polygon2mask(image.shape[:2], np.column_stack([z.imag, z.real]))
-
-
 def corresponding(outlines: list[np.ndarray], m: int) -> np.ndarray:
     """Outlines as (n, m) points that correspond.
 
