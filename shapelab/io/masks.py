@@ -8,6 +8,6 @@ from ..shapes import as_points
 from .records import Record
 
 
-def read_mask(path: Path, objects: str | None = "largest") -> list[Record]:
-    """The outer boundaries of a mask's objects."""
-    return [Record(None, as_points(z), y_down=True) for z in object_outlines(read_image(path), objects)]
+def read_mask(path: Path) -> list[Record]:
+    """The outer boundary of a mask's largest object."""
+    return [Record(None, as_points(z), y_down=True) for z in object_outlines(read_image(path), "largest")]

@@ -21,9 +21,10 @@ SPECK = 0.05  # an object with under this share of the largest one's area is dir
 LEAST_PIXELS = 4  # a smaller object has no shape
 MOST_LABELS = 4096  # an image with more colours is no map of labels
 BLURRED = 4  # pixels across an edge that may hold in-between levels, from anti-aliasing or compression
-STRAY = 0.2  # of an object's area; with more in-between pixels than that, away from edges, it is a photograph
+STRAY = (
+    0.2  # of an object's area; the in-between pixels that a mask may have, a quarter of them off its edges
+)
 STAIRCASE = 1.2  # the blur, in points of a pixel outline, that removes its steps and keeps its corners
-EIGHT_WAYS = np.ones((3, 3))
 
 
 def without_staircase(z: np.ndarray) -> np.ndarray:
@@ -114,16 +115,19 @@ def _thresholded(pixels: np.ndarray) -> np.ndarray:
         np.maximum(contrast, np.abs(channel - background), out=contrast)
     level = np.median(contrast[contrast > threshold_otsu(contrast)])
     mask = contrast > level / 2
-    between = (contrast > level / 4) & (np.abs(contrast - level) > level / 4)
+
+    # A mask has levels in between only at its edges, and a photograph has them everywhere. The margin is a quarter
+    # of the level: half way from each of the two to the cut.
+    margin = level / 4
+    between = (contrast > margin) & (np.abs(contrast - level) > margin)
     size = 2 * BLURRED + 1
-    near_edge = (
-        ndimage.maximum_filter(contrast, size) - ndimage.minimum_filter(contrast, size) > 3 * level / 4
-    )
-    edge = np.count_nonzero(mask != ndimage.binary_erosion(mask))
-    if (
-        np.count_nonzero(between & ~near_edge) > STRAY * mask.sum() / 4
-        or between.sum() > STRAY * mask.sum() + BLURRED * edge
-    ):
+    local_range = ndimage.maximum_filter(contrast, size) - ndimage.minimum_filter(contrast, size)
+    near_edge = local_range > 3 * margin
+    edge_length = np.count_nonzero(mask != ndimage.binary_erosion(mask))
+    allowed = STRAY * mask.sum()
+    shaded = np.count_nonzero(between & ~near_edge) > allowed / 4
+    too_blurred = between.sum() > allowed + BLURRED * edge_length
+    if shaded or too_blurred:
         raise ValueError(
             "this looks like a photograph, not a mask of flat colours; threshold it, or use segment"
         )
@@ -131,7 +135,7 @@ def _thresholded(pixels: np.ndarray) -> np.ndarray:
 
 
 def object_outlines(mask: Any, objects: str | None) -> list[np.ndarray]:
-    """The outer boundary of each object, in reading order. Specks, and objects in others' holes, are left out."""
+    """The outer boundary of each object, in reading order. Specks are left out."""
     from skimage.measure import label
 
     pixels = _colours(mask)
