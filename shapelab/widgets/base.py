@@ -44,6 +44,11 @@ def switch(name: str, label: str) -> dict[str, Any]:
     return {"kind": "switch", "name": name, "label": label}
 
 
+def file_chooser(label: str) -> dict[str, Any]:
+    """A control whose files go to the method `received`."""
+    return {"kind": "files", "name": "files", "label": label}
+
+
 def button(name: str, label: str) -> dict[str, Any]:
     """A control that calls the method `name`."""
     return {"kind": "button", "name": name, "label": label}

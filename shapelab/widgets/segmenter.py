@@ -12,7 +12,7 @@ from ..pictures import as_images, decoded, image_ids
 from ..scene import Panel, as_z, box_around
 from ..segmentation import Segmenter, segment
 from ..shapes import Points, Shapes, as_points, as_single
-from .base import Explorer, View, menu, slider, switch
+from .base import Explorer, View, file_chooser, menu, slider, switch
 
 MOST_COVERED = 0.7  # of an opened image's width or height, by the template at first
 
@@ -95,7 +95,7 @@ class SegmentationExplorer(Explorer):
 
     def controls(self) -> list[dict[str, Any]]:
         return [
-            {"kind": "files", "name": "files", "label": "Open an image"},
+            file_chooser("Open an image"),
             menu("tool", "Tool", ["move", "pin", "unpin"]),
             slider("turn", "Turn (°)", -45, 45),
             slider("scale", "Scale", 0.25, 4, 0.01),

@@ -13,7 +13,7 @@ from ..io import read_landmarks, read_outlines
 from ..options import listed
 from ..pictures import IMAGES
 from ..shapes import Points
-from .base import menu
+from .base import file_chooser, menu
 from .query import NEIGHBOURS, QueryExplorer
 
 
@@ -63,7 +63,7 @@ class UploadExplorer(QueryExplorer):
         self._note += f" Screening found {found or 'no mirror image, outlier, duplicate or swap'}."
 
     def controls(self) -> list[dict[str, Any]]:
-        files = {"kind": "files", "name": "files", "label": "Your files"}
+        files = file_chooser("Your files")
         return [files, menu("read_as", "Read as", ["landmarks", "outlines"]), *super().controls()]
 
     def reset(self) -> None:
