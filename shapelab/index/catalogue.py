@@ -9,11 +9,11 @@ import numpy as np
 from .. import options
 from ..embedding import embed, weigh
 from ..kendall.fourier import spectrum
-from ..kendall.majority import mirrored
+from ..kendall.majority import laid_on, mirrored
 from ..kendall.mean import procrustes_mean
-from ..kendall.preshapes import centre, preshape
-from ..kendall.starts import common_reference, match_starts, matched_preshapes
-from ..shapes import Points, Shapes, require_sample
+from ..kendall.preshapes import centre, preshape, require_weightless
+from ..kendall.starts import common_reference, match_starts, matched_preshapes, whole_order
+from ..shapes import Points, Shapes, as_sample, like, require_sample
 from ..threads import PIECE, in_pieces
 from .metrics import Euclidean, FreeStart, Metric, Procrustes, VectorMetric
 from .reweighted import ReweightedEuclidean, ReweightedProcrustes, Sieve
@@ -78,6 +78,27 @@ class Catalogue:
             return Euclidean(self._rows(self._numbered, weights))
         kind = ReweightedEuclidean if self.embedding else ReweightedProcrustes
         return kind(self._sieve, weights / weights.max())
+
+    def completed(self, points: Points, free_start: bool, weights: np.ndarray | None) -> Points:
+        """Queries whose missing points, which must have no weight, are taken from the sample's mean.
+
+        They then count in no distance, but an embedding or a free start aligns whole shapes first.
+        """
+        in_force = self.weights if weights is None else weights
+        z = as_sample(points, missing=in_force is not None)
+        missing = np.isnan(z)
+        if in_force is None or not missing.any():
+            return points
+        counted = np.atleast_2d(in_force).any(axis=0)
+        order = np.tile(np.arange(z.shape[1]), (len(z), 1))  # of each query's points, in the mean's numbering
+        for i in np.flatnonzero(free_start & missing.any(axis=1) & ((~missing).sum(axis=1) >= 3)):
+            order[i] = whole_order(z[i], self._reference)
+        back = order.argsort(axis=1)
+        follow_query = weights is not None and not self.embedding
+        require_weightless(missing, counted if follow_query else counted[back], points)
+        laid = laid_on(np.take_along_axis(z, order, axis=1), self._reference)
+        guesses = np.take_along_axis(laid.restore(self._reference), back, axis=1)
+        return like(points, np.where(missing, guesses, z))
 
     def _queries(self, points: Points, free_start: bool, reflect: bool, weights: Any) -> list[np.ndarray]:
         """The queries (n, m) in the form of the stored rows, and then perhaps their mirror images."""

@@ -172,7 +172,7 @@ class ShapeIndex(ShapeEstimator):
         Parameters
         ----------
         points : Shapes or array_like of shape (..., m, 2)
-            One query, or many.
+            One query, or many. A point whose weight is 0 may be missing.
         k : int
             The number of neighbours.
         weights : array_like of shape (m,), optional
@@ -193,11 +193,12 @@ class ShapeIndex(ShapeEstimator):
         size, m = catalogue.preshapes.shape
         if options.count("k", k) > size:
             raise ValueError(f"k={k} is more than the {size} shapes in the index")
-        batch = as_complex(points, m=m).shape[:-1]
+        batch = as_complex(points, m=m, missing=True).shape[:-1]
         options.require_memory(Hits.BYTES * math.prod(batch) * k, f"{k:,} hits for each of these queries")
         free_start = self.free_start_ or (settings.free_start is None and has_free_start(points))
         reflect = settings.reflect if reflect is None else options.flag("reflect", reflect)
         weights = options.point_weights(weights, m, matrix=catalogue.embedding)
+        points = catalogue.completed(points, free_start, weights)
 
         tree = self._tree(catalogue.metric(free_start)) if weights is None else None
         sources: list[Source] = [tree] if tree else []

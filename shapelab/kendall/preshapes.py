@@ -21,7 +21,8 @@ def preshape(points: Points, weights: ArrayLike | None = None) -> np.ndarray:
     points : Shapes or array_like of shape (..., m, 2)
         One shape, or many.
     weights : array_like of shape (m,), optional
-        With weights w, it is w · (z − c) that is scaled, where c is the centroid weighted by w².
+        With weights w, it is w · (z − c) that is scaled, where c is the centroid weighted by w². A point whose
+        weight is 0 may be missing.
 
     Returns
     -------
@@ -71,8 +72,11 @@ def centroid_size(points: Points) -> Any:
 
 def centre(points: Points, weights: ArrayLike | None = None) -> np.ndarray:
     """z − c, or with weights w · (z − c) / max w, as a new array. A figure whose points coincide is refused."""
-    z = as_complex(points)
+    z = as_complex(points, missing=weights is not None)
     w = options.point_weights(weights, z.shape[-1])
+    if w is not None and np.isnan(z).any():
+        require_weightless(np.isnan(z), w, points)
+        z = np.where(w == 0, z[..., w.argmax(), None], z)
     # Measured from one of its own points, a figure loses no digits however far away it lies.
     origin = z[..., 0 if w is None else w.argmax()]
     centred = z - origin[..., None]
@@ -86,6 +90,14 @@ def centre(points: Points, weights: ArrayLike | None = None) -> np.ndarray:
             "weight) coincide, to the precision of their coordinates"
         )
     return centred
+
+
+def require_weightless(missing: np.ndarray, weights: np.ndarray, source: Any) -> None:
+    """Refuse shapes (…, m) that miss a point which has any weight."""
+    for i, j in np.argwhere((missing & (weights != 0)).reshape(-1, missing.shape[-1])):
+        raise ValueError(
+            f"{specimen(source, i)} is missing point {j} (NaN); give it the weight 0, or fill it with shapelab.impute"
+        )
 
 
 def centroid(z: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:

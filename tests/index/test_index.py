@@ -233,3 +233,21 @@ def test_painting_free_start_outlines_equals_the_distance(silhouettes, rng):
         wanted = sl.distance(silhouettes[query], stored, weights=weights, reflect=reflect)
         hits = index.query(silhouettes[query], 5, weights, reflect=reflect)
         assert_allclose(hits.distances, np.sort(wanted)[:5], atol=1e-9)
+
+
+@pytest.mark.parametrize("at_fit", [False, True])
+@pytest.mark.parametrize("metric", ["full", "embedding"])
+@pytest.mark.parametrize("free_start", [False, True])
+def test_a_query_may_miss_points_that_have_no_weight(mice, at_fit, metric, free_start):
+    weights, broken = np.arange(60) >= 10, mice.points[7].copy()
+    broken[2:8] = np.nan
+    index = sl.ShapeIndex(metric, weights if at_fit else None, free_start=free_start).fit(mice)
+    hits = index.query(broken, 5, None if at_fit else weights)
+    assert hits.indices[0] == 7
+    if metric == "full" and not free_start:
+        brute = np.sort(sl.distance(mice.points[7, 10:], mice.points[:, 10:]))[:5]
+        assert np.allclose(hits.distances, brute)
+        assert np.allclose(sl.distance(broken, mice, weights=weights)[hits.indices], brute)
+    broken[30] = np.nan
+    with pytest.raises(ValueError, match="missing point 30"):
+        index.query(broken, 5, None if at_fit else weights)
