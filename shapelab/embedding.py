@@ -13,7 +13,7 @@ from .estimator import ShapeEstimator, atomic_fit
 from .kendall.mean import procrustes_mean
 from .kendall.preshapes import preshape
 from .kendall.starts import matched_preshapes
-from .shapes import Points, as_points, as_single, batch_axes, coordinate_names, has_free_start
+from .shapes import Points, as_points, as_single, batch_axes, coordinate_names, has_free_start, marked
 from .threads import one_blas_thread
 
 NO_VARIATION = 1e-13  # pre-shapes that differ by less than this differ only by rounding
@@ -85,7 +85,7 @@ class ShapeEmbedding(TransformerMixin, ShapeEstimator):
         Z = matched_preshapes(points)
         self.weights_ = options.point_weights(self.weights, Z.shape[1], matrix=True)
         self.free_start_ = has_free_start(points)
-        self.mean_ = as_points(procrustes_mean(Z))
+        self.mean_ = marked(as_points(procrustes_mean(Z)), self.free_start_)
         return self
 
     def transform(self, points: Points) -> np.ndarray:
@@ -134,7 +134,7 @@ class ShapeEmbedding(TransformerMixin, ShapeEstimator):
             if rank < len(W):
                 raise ValueError("these weights discard part of each shape, so the embedding has no inverse")
             e = weigh(e, 1 / W if W.ndim == 1 else np.linalg.inv(W))
-        return as_points(preshape(e + mu))
+        return marked(as_points(preshape(e + mu)), self.free_start_)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The names of a vector's coordinates: x1, y1, x2, y2, …

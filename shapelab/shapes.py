@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,11 +14,36 @@ from numpy.typing import ArrayLike
 from . import options, scene, tabular
 
 
+class FreeStartArray(np.ndarray):
+    """An array (…, m, 2) of closed outlines that says, by its type, that their starts are arbitrary.
+
+    It is what one specimen, the mean or a draw of a `free_start` sample comes as. Arithmetic and stacking keep the
+    type, and anything that is no longer whole outlines is a bare array.
+    """
+
+    def _kept(self, result: Any) -> Any:
+        if not isinstance(result, np.ndarray):
+            return result
+        return marked(np.asarray(result), result.shape[-2:] == self.shape[-2:] and result.dtype.kind == "f")
+
+    def __getitem__(self, key: Any) -> Any:
+        return self._kept(super().__getitem__(key))
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        return array[()] if return_scalar else self._kept(array)
+
+    def __array_function__(self, func: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        return self._kept(super().__array_function__(func, (np.ndarray,), args, kwargs))
+
+    def __repr__(self) -> str:
+        return repr(np.asarray(self))
+
+
 class Shapes:
     """A sample of n shapes of m points, with what is known about them.
 
-    An integer index gives one (m, 2) array. A slice, mask or list gives `Shapes`. Each parameter is kept as an
-    attribute of the same name.
+    An integer index gives one (m, 2) array, which remembers `free_start`. A slice, mask or list gives `Shapes`. Each
+    parameter is kept as an attribute of the same name.
 
     Parameters
     ----------
@@ -76,7 +101,6 @@ class Shapes:
             ids = points.ids if ids is None else ids
             meta = points.meta if meta is None else meta
             closed = closed or points.closed
-            free_start = free_start or points.free_start
             y_down = y_down or points.y_down
             images = points.images if images is None else images
             curves = points.curves if curves is None else curves
@@ -89,7 +113,7 @@ class Shapes:
         self.meta = (
             pd.DataFrame(index=range(n)) if meta is None else pd.DataFrame(meta).reset_index(drop=True)
         )
-        self.free_start = options.flag("free_start", free_start)
+        self.free_start = options.flag("free_start", free_start) or has_free_start(points)
         self.closed = options.flag("closed", closed) or self.free_start
         self.y_down = options.flag("y_down", y_down)
         self.images = None if images is None else list(images)
@@ -109,16 +133,20 @@ class Shapes:
         return len(self.points)
 
     def __iter__(self) -> Iterator[np.ndarray]:
-        return iter(self.points)
+        return iter(marked(self.points, self.free_start))
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.points, dtype=dtype, copy=copy)
+
+    def __array_function__(self, func: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        # NumPy's functions see the points, and so `np.concatenate` does not forget free starts.
+        return marked(self.points, self.free_start).__array_function__(func, (np.ndarray,), args, kwargs)
 
     def __getitem__(self, key: Any) -> Any:
         rows, *rest = key if isinstance(key, tuple) else (key,)
         points = self.points[key]
         if points.ndim != 3 or points.shape[2] != 2 or rows is None or (rows is ... and rest):
-            return points
+            return marked(self.points, self.free_start)[key]
         chosen = np.arange(len(self))[rows]
         part = copy.copy(self)
         part.points, part.ids = np.array(points), self.ids[chosen]
@@ -142,6 +170,8 @@ class Shapes:
         """
         for name in changes.keys() - vars(self).keys():
             raise TypeError(f"Shapes.replace() got an unexpected keyword argument {name!r}")
+        if "free_start" in changes and has_free_start(changes.get("points")):
+            changes["points"] = np.asarray(changes["points"])  # what is asked for outranks what they remember
         return Shapes(**(vars(self) | changes))
 
     def join(self, table: Any, on: str = "id") -> Shapes:
@@ -155,7 +185,7 @@ class Shapes:
         table : DataFrame, str or path
             The table, or the path of a spreadsheet.
         on : str
-            Its column of ids.
+            Its column of ids. Where there is no `id`, row names serve, as R and pandas write them.
 
         Returns
         -------
@@ -190,6 +220,60 @@ class Shapes:
 
 #: `Shapes`, or anything that converts to a real (…, m, 2) or a complex (…, m) array.
 Points: TypeAlias = Shapes | ArrayLike
+
+
+def concatenate(samples: Iterable[Points]) -> Shapes:
+    """Samples, one after another, as one.
+
+    Parameters
+    ----------
+    samples : list of Shapes or array_like of shape (n, m, 2)
+        Samples or single shapes, with the same number of points, the same `curves` and the same `y_down`.
+
+    Returns
+    -------
+    Shapes
+        With all the ids, images and columns of `meta`, whose cells are empty where a sample lacks one. If any
+        sample has `free_start`, so has the result.
+
+    Notes
+    -----
+    Chapter 8, "Outlines from masks".
+
+    Examples
+    --------
+    >>> from shapelab.datasets import silhouettes
+    >>> concatenate([silhouettes()[:20], silhouettes()[60:80]])
+    Shapes(40 free-start outlines of 100 points; meta: label)
+    """
+    given = [samples] if isinstance(samples, Shapes) else list(samples)
+    if not given:
+        raise ValueError("there are no samples to concatenate")
+    parts = [Shapes(sample) for sample in given]
+    described = [sample for sample in given if isinstance(sample, Shapes)] or parts  # arrays have no say
+    for i, part in enumerate(parts):
+        if part.shape[1] != parts[0].shape[1]:
+            raise ValueError(f"sample {i} has {part.shape[1]} points, where sample 0 has {parts[0].shape[1]}")
+    if len({sample.y_down for sample in described}) > 1:
+        raise ValueError(
+            "y points down in some of the samples and up in others, which would be mirror images. Turn one over with "
+            "replace(points=shapes.points * [1, -1], y_down=...), or set y_down alone if it is only that which is wrong"
+        )
+    curves = [sample.curves for sample in described if sample.curves]
+    if any(other != curves[0] for other in curves):
+        raise ValueError("the samples have different curves, so their points do not correspond")
+    free_start = has_free_start(*parts)
+    images = [image for part in parts for image in part.images or [None] * len(part)]
+    return Shapes(
+        np.concatenate([part.points for part in parts]),
+        np.concatenate([part.ids for part in parts]),
+        pd.concat([part.meta for part in parts], ignore_index=True),
+        closed=any(sample.closed for sample in described),
+        free_start=free_start,
+        y_down=described[0].y_down,
+        images=images if any(part.images for part in parts) else None,
+        curves=curves[0] if curves and not free_start else None,
+    )
 
 
 def _checked_curves(curves: Any, m: int) -> list[list[int]] | None:
@@ -317,11 +401,23 @@ def as_points(z: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(z, complex).view(float).reshape(*z.shape, 2)
 
 
+def marked(points: np.ndarray, free_start: bool) -> np.ndarray:
+    """Real points (…, m, 2), as a `FreeStartArray` if their starts are arbitrary."""
+    return points.view(FreeStartArray) if free_start else points
+
+
 def like(source: Points, z: np.ndarray, **changes: Any) -> Any:
     """`z` as `Shapes` with the names and flags of `source` if that is `Shapes`, or else as a real array."""
-    return source.replace(points=z, **changes) if isinstance(source, Shapes) else as_points(z)
+    if isinstance(source, Shapes):
+        return source.replace(points=z, **changes)
+    return marked(as_points(z), changes.get("free_start", has_free_start(source)))
 
 
 def has_free_start(*samples: Points | None) -> bool:
-    """Whether any of the samples says that its start points are arbitrary."""
-    return any(isinstance(sample, Shapes) and sample.free_start for sample in samples)
+    """Whether any of the samples says that its start points are arbitrary. A list says so if any of its shapes does."""
+    items = [
+        item for sample in samples for item in (sample if isinstance(sample, list | tuple) else [sample])
+    ]
+    return any(
+        isinstance(item, FreeStartArray) or (isinstance(item, Shapes) and item.free_start) for item in items
+    )

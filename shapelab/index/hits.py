@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..kendall.fourier import renumber
-from ..shapes import Points, as_complex, as_points
+from ..shapes import Points, as_complex, as_points, has_free_start, marked
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +85,7 @@ class Hits:
         z = np.where(self.reflected[..., None], z.conj(), z)
         if self.shifts.any() or self.reversed.any():
             z = renumber(z, self.shifts, self.reversed)
-        return as_points(z)
+        return marked(as_points(z), has_free_start(shapes))
 
     def to_frame(self) -> pd.DataFrame:
         """The hits as a table.

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import options
-from ..shapes import Points, as_complex, as_points, as_single, batch_axes, has_free_start, like
+from ..shapes import Points, as_complex, as_points, as_single, batch_axes, has_free_start, like, marked
 from .majority import facing, majority_mean
 from .mean import procrustes_mean
 from .preshapes import centre, centroid, norm, phase, preshape, turned_onto
@@ -24,7 +24,7 @@ def mean_shape(points: Points) -> np.ndarray:
     Returns
     -------
     ndarray of shape (m, 2)
-        Centred, at unit size, and turned to lie like the sample.
+        Centred, at unit size, and turned to lie like the sample. It remembers `free_start`.
 
     Notes
     -----
@@ -40,7 +40,7 @@ def mean_shape(points: Points) -> np.ndarray:
     >>> mean_shape(mouse_vertebrae()).shape
     (60, 2)
     """
-    return as_points(procrustes_mean(matched_preshapes(points)))
+    return marked(as_points(procrustes_mean(matched_preshapes(points))), has_free_start(points))
 
 
 def align(points: Points, to: Points | None = None, reflect: bool = False) -> Any:
@@ -110,10 +110,12 @@ def superimpose(points: Points, onto: Points, weights: ArrayLike | None = None) 
     """
     target = as_single(onto, "onto")
     z, w = as_complex(points, m=len(target)), options.point_weights(weights, len(target))
-    if has_free_start(points, onto):
+    free_start = has_free_start(points, onto)
+    if free_start:
         rows = z.reshape(-1, len(target))
         matching = match_starts(preshape(points).reshape(rows.shape), preshape(target), upright=False)
         points = z = matching.apply(rows).reshape(z.shape)
     turn = phase(np.vecdot(preshape(points, w), preshape(target, w)))
     scale = norm(centre(target, w)) / norm(centre(points, w))
-    return as_points((z - centroid(z, w)) * (turn * scale)[..., None] + centroid(target, w))
+    moved = (z - centroid(z, w)) * (turn * scale)[..., None] + centroid(target, w)
+    return marked(as_points(moved), free_start)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import options
-from ..shapes import Points, as_complex, as_points, has_free_start, require_count
+from ..shapes import Points, as_complex, as_points, has_free_start, marked, require_count
 from ..threads import PIECE, in_pieces
 from .fourier import spectrum
 from .preshapes import least_gap, preshape, turned_onto
@@ -148,7 +148,7 @@ class _Comparison:
         now = None if self.free_start else weights
         self.late_weights = weights if self.free_start else None
         self.A = preshape(a, now)
-        require_count(as_complex(b), self.A.shape[-1], b)
+        require_count(as_complex(b, missing=True), self.A.shape[-1], b)
         self.B = preshape(b, now)
 
     def distances(self, A: np.ndarray, B: np.ndarray, table: bool = False) -> np.ndarray:
@@ -225,7 +225,8 @@ def geodesic(a: Points, b: Points, t: ArrayLike) -> np.ndarray:
     t = t.reshape(t.shape + (1,) * A.ndim)
     rho = METRICS["riemannian"](least_gap(A, B))[..., None]
     rho = np.maximum(rho, np.finfo(float).eps)  # between equal shapes, the formula would be 0 / 0
-    return as_points((np.sin((1 - t) * rho) * A + np.sin(t * rho) * turned_onto(B, A)) / np.sin(rho))
+    path = (np.sin((1 - t) * rho) * A + np.sin(t * rho) * turned_onto(B, A)) / np.sin(rho)
+    return marked(as_points(path), has_free_start(a, b))
 
 
 def triangle_sphere(triangles: Points) -> np.ndarray:

@@ -11,7 +11,7 @@ from ..estimator import ShapeEstimator, atomic_fit
 from ..kendall.mean import procrustes_mean
 from ..kendall.preshapes import centroid, centroid_size, phase, preshape, turned_onto
 from ..kendall.starts import match_starts, matched_preshapes, whole_order
-from ..shapes import Points, as_points, as_sample, batch_axes, has_free_start, like
+from ..shapes import Points, as_points, as_sample, batch_axes, has_free_start, like, marked
 from ..threads import PIECE, in_pieces, one_blas_thread
 from .basis import Basis
 from .completion import fill, require_enough
@@ -115,7 +115,8 @@ class ShapeModel(DensityMixin, ShapeEstimator):
         density = StudentT(rows, mu, basis) if proper else IndependentNodes(rows, mu, basis)
 
         self._density, self._free_start = density, has_free_start(points)
-        self.mean_, self.nodes_, self.search_ = as_points(mu).copy(), list(basis.nodes), basis.search
+        self.mean_ = marked(as_points(mu).copy(), self._free_start)
+        self.nodes_, self.search_ = list(basis.nodes), basis.search
         self.dof_, self.n_specimens_ = density.dimension, len(kept)
         self.strength_ = density.prior.strength if isinstance(density, StudentT) else 0.0
         share = self.strength_ / (self.strength_ + len(kept) - 1)
@@ -164,7 +165,7 @@ class ShapeModel(DensityMixin, ShapeEstimator):
         """
         check_is_fitted(self)
         options.require_memory(options.count("n", n) * self.mean_.nbytes, f"{n:,} samples")
-        return as_points(self._density.sample(n, options.generator(random_state)))
+        return marked(as_points(self._density.sample(n, options.generator(random_state))), self._free_start)
 
     @one_blas_thread()
     def reconstruct(self, points: Points) -> Any:

@@ -7,7 +7,7 @@ from matplotlib.collections import LineCollection
 from .. import options
 from ..kendall import align, preshape
 from ..scene import COLORS, as_z, box_around
-from ..shapes import Points, as_points, as_single
+from ..shapes import Points, as_points, as_single, has_free_start, marked
 from .arguments import as_shapes
 from .drawing import axes_or_new, bare, draw
 
@@ -71,7 +71,8 @@ def deformation_grid(
     end = as_single(target, "target", m=len(start), missing=True)
     both = ~np.isnan(start + end)
     start = preshape(start[both])
-    aligned = align(target if both.all() else end[both], to=start)  # `target` itself may have a free start
+    free_start = has_free_start(source, target) and both.all()
+    aligned = align(marked(as_points(end[both]), free_start), to=start)
     end = start + options.amount("magnify", magnify) * (as_z(aligned).reshape(-1) - start)
     mesh = _mesh_around(start)
     spline = RBFInterpolator(as_points(start), as_points(end), smoothing=SMOOTHING)
