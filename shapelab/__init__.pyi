@@ -10,11 +10,13 @@ from . import segmentation as segmentation
 from . import widgets as widgets
 from .cleaning import impute as impute
 from .cleaning import screen as screen
+from .embedding import Morphospace as Morphospace
 from .embedding import ShapeEmbedding as ShapeEmbedding
 from .index import Hits as Hits
 from .index import ShapeIndex as ShapeIndex
 from .io import read_landmarks as read_landmarks
 from .io import read_outlines as read_outlines
+from .io import write_table as write_table
 from .io import write_tps as write_tps
 from .kendall import align as align
 from .kendall import centroid_size as centroid_size
@@ -33,3 +35,4 @@ from .segmentation import BoundaryModel as BoundaryModel
 from .segmentation import Segmenter as Segmenter
 from .segmentation import segment as segment
 from .shapes import Shapes as Shapes
+from .shapes import concatenate as concatenate

@@ -15,27 +15,50 @@ from .tabular.text import natural
 
 IMAGES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".gif", ".pbm", ".pgm", ".webp")
 FORMATS = ["PNG", "JPEG", "TIFF", "BMP", "GIF", "PPM", "WEBP"]
+TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+TOO_LARGE = f"the image has more than the limit of {MOST_PIXELS:,} pixels"
+STACK = "the image is a stack of frames: the data are 3-D, and only 2-D shapes are handled"
+
+
+def _wide_tiff(stream: BinaryIO) -> np.ndarray | None:
+    """The pixels of a TIFF with 64 bits to each, which Pillow does not read; or None for any other image."""
+    import tifffile
+
+    signature = stream.read(4)
+    stream.seek(0)
+    if signature not in TIFF_SIGNATURES:
+        return None
+    with tifffile.TiffFile(stream) as file:
+        page = file.pages.first
+        if page.bitspersample != 64:
+            return None
+        if page.imagewidth * page.imagelength > MOST_PIXELS:
+            raise ValueError(TOO_LARGE)
+        if len(file.pages) > 1 or page.axes not in ("YX", "YXS") or page.samplesperpixel > 4:
+            raise ValueError(STACK)
+        if page.tags.valueof("Orientation", 1) != 1:
+            raise ValueError("a 64-bit TIFF with an orientation tag is not read; save it upright")
+        return page.asarray()
 
 
 def decoded(stream: BinaryIO) -> np.ndarray:
     """The pixels, the right way up: (rows, columns), or with red, green, blue and any opacity on a third axis."""
     from PIL import Image, ImageOps
 
-    too_large = ValueError(f"the image has more than the limit of {MOST_PIXELS:,} pixels")
     with (
         damaged("an image"),
         warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
     ):
+        if (pixels := _wide_tiff(stream)) is not None:
+            return pixels
         try:
             file = Image.open(stream, formats=FORMATS)
         except Image.DecompressionBombError:
-            raise too_large from None
+            raise ValueError(TOO_LARGE) from None
         if file.width * file.height > MOST_PIXELS:
-            raise too_large
+            raise ValueError(TOO_LARGE)
         if file.format != "MPO" and getattr(file, "is_animated", False):
-            raise ValueError(
-                "the image is a stack of frames: the data are 3-D, and only 2-D shapes are handled"
-            )
+            raise ValueError(STACK)
         image = ImageOps.exif_transpose(file)
         if image.has_transparency_data:
             return np.asarray(image.convert("RGBA"))
@@ -45,9 +68,8 @@ def decoded(stream: BinaryIO) -> np.ndarray:
 
 def read_image(path: Path) -> np.ndarray:
     """An image file, `decoded`."""
-    with path.open(
-        "rb"
-    ) as stream:  # given a path, Pillow maps a TIFF to memory and scrambles one that is turned
+    # Given a path, Pillow maps a TIFF to memory, and scrambles one that is turned.
+    with path.open("rb") as stream:
         return decoded(stream)
 
 

@@ -89,7 +89,7 @@ class Catalogue:
         missing = np.isnan(z)
         if in_force is None or not missing.any():
             return points
-        counted = np.atleast_2d(in_force).any(axis=0)
+        counted = np.abs(np.atleast_2d(in_force)).max(axis=0)
         order = np.tile(np.arange(z.shape[1]), (len(z), 1))  # of each query's points, in the mean's numbering
         for i in np.flatnonzero(free_start & missing.any(axis=1) & ((~missing).sum(axis=1) >= 3)):
             order[i] = whole_order(z[i], self._reference)

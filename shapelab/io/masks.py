@@ -8,6 +8,8 @@ from ..shapes import as_points
 from .records import Record
 
 
-def read_mask(path: Path) -> list[Record]:
-    """The outer boundary of a mask's largest object."""
-    return [Record(None, as_points(z), y_down=True) for z in object_outlines(read_image(path), "largest")]
+def read_mask(path: Path, objects: str | None) -> list[Record]:
+    """The outer boundaries of a mask's objects."""
+    outlines = object_outlines(read_image(path), objects)
+    names = [path.stem] if len(outlines) == 1 else [f"{path.stem}_{j}" for j in range(len(outlines))]
+    return [Record(name, as_points(z), kind="polygon", y_down=True) for name, z in zip(names, outlines)]

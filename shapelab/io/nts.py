@@ -5,17 +5,27 @@ import re
 import numpy as np
 
 from ..tabular.numbers import parse_numbers
+from .missing import coded_as_missing
 from .records import Record, three_d
 
 HEADER = re.compile(
-    r"1 ([0-9]{1,12})([lbe]?) ([0-9]{1,12})(l?)(?: ([01]))?(?: (?!dim)(\S+))?(?: dim ?= ?([0-9]))?"
+    r"1 ([0-9]{1,12})([lbe]?) ([0-9]{1,12})(l?)(?: ([01]))?(?: (?!dim)(\S+))?(?: dim ?= ?([0-9])(?: (\S+))?)?"
 )
+TOUCHING = re.compile(r"(?<=[0-9.])(?=-)")  # in columns of a fixed width, a minus sign may take up the space
+RUN = re.compile(r"-?[0-9]*\.[0-9]++(?:[eE][-+]?[0-9]++)?(?:-[0-9]*\.[0-9]++(?:[eE][-+]?[0-9]++)?)++")
+
+
+def _words(row: str) -> list[str]:
+    """A line's labels and numbers, with any numbers that touch set apart."""
+    return [
+        part for word in row.split() for part in (TOUCHING.split(word) if RUN.fullmatch(word) else [word])
+    ]
 
 
 def parse_nts(text: str, decimal: str | None) -> list[Record]:
     """The rows of the matrix, or with two columns the one specimen that it is."""
     lines = [
-        (i, row.split()) for i, row in enumerate(text.split("\n"), 1) if row.strip()[:1] not in ("", '"', "'")
+        (i, _words(row)) for i, row in enumerate(text.split("\n"), 1) if row.strip()[:1] not in ("", '"', "'")
     ]
     first, words = lines[0] if lines else (1, [])
     if not (header := HEADER.fullmatch(" ".join(words).lower())):
@@ -38,11 +48,13 @@ def parse_nts(text: str, decimal: str | None) -> list[Record]:
     labels = {"l": np.arange(rows), "b": grid[:, 0], "e": grid[:, -1]}.get(style)
     places = grid[:, style == "b" :][:, :columns].ravel()
     values = parse_numbers([cells[i] for i in places], lambda i: numbers[places[i]], decimal)
-    if header[5] == "1" and header[6]:
-        values[values == parse_numbers([header[6]], lambda _: first, decimal)[0]] = np.nan
+    if header[5] != "0" and (code := header[6] or header[8]):
+        values[values == parse_numbers([code], lambda _: first, decimal)[0]] = np.nan
+    points = values.reshape(-1, 2)
+    points[coded_as_missing(points)] = np.nan
     if columns == 2:
-        return [Record(None, values.reshape(-1, 2))]
+        return [Record(None, points, y_down=False)]
     return [
-        Record(None if labels is None else cells[labels[i]], row)
+        Record(None if labels is None else cells[labels[i]], row, y_down=False)
         for i, row in enumerate(values.reshape(rows, -1, 2))
     ]

@@ -1,4 +1,4 @@
-"""What a parser gives back: a record for each specimen, or an error that says what else the file holds."""
+"""What a parser is told, and what it gives back: a record for each specimen, or an error that names the cause."""
 
 import math
 from collections.abc import Sequence
@@ -6,6 +6,32 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+
+from .. import options
+from ..outline.masks import OBJECTS
+
+NO_POINTS = np.empty((0, 2))
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The keywords of a reader, which settle what a file leaves open."""
+
+    outlines: bool  # whether outlines are wanted, or landmarks
+    decimal: str | None
+    columns: Sequence[str | int] | None
+    layout: str | None
+    id_column: Any
+    sheet: str | None
+    encoding: str | None
+    y_down: bool | None
+    objects: str | None = None
+
+    def __post_init__(self) -> None:
+        options.choice("decimal", self.decimal, (None, ".", ","))
+        options.choice("layout", self.layout, (None, "xy", "xxyy"))
+        options.choice("y_down", self.y_down, (None, False, True))
+        options.choice("objects", self.objects, OBJECTS)
 
 
 @dataclass(slots=True)
@@ -16,8 +42,11 @@ class Record:
     points: np.ndarray  # (k, 2), where a missing point is NaN
     meta: dict[str, Any] = field(default_factory=dict)
     scale: float | None = None
-    curves: Sequence[int] = ()  # the lengths of the curves that `points` ends with
-    y_down: bool = False
+    curves: dict[Any, np.ndarray] = field(
+        default_factory=dict
+    )  # further points, by their curve's name or number
+    kind: str = ""  # if the file says: "points", an open "line", a closed "polygon", or what else it is
+    y_down: bool | None = None  # if the format says
     labels: Sequence[str] = ()  # the names of the points, where the file gives them
     line: int | None = None
     source: str = ""  # the file and line, for messages
@@ -25,7 +54,17 @@ class Record:
     @property
     def blank(self) -> bool:
         """Whether it has no coordinate at all."""
-        return not self.points.size or (math.isnan(self.points.item(0)) and bool(np.isnan(self.points).all()))
+        if self.points.size and not math.isnan(self.points.item(0)):
+            return False
+        return all(np.isnan(part).all() for part in [self.points, *self.curves.values()])
+
+    def multiply(self, factor: Any) -> None:
+        """Multiply all its coordinates by a number, or x and y by a pair."""
+        self.points = self.points * factor
+        self.curves = {name: curve * factor for name, curve in self.curves.items()}
+
+    def __str__(self) -> str:
+        return f"{self.source}: specimen {self.id!r}"
 
 
 class NoCoordinates(ValueError):

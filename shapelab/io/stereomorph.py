@@ -19,21 +19,41 @@ def _element(text: str, name: str) -> list[tuple[int, str]] | None:
     return [(i, row.strip()) for i, row in rows if row.strip()]
 
 
-def parse_stereomorph(text: str, decimal: str | None) -> list[Record]:
-    """`landmarks.pixel`, with the `scaling` if there is one."""
-    rows = _element(text, "landmarks.pixel")
-    if re.search(r"<landmarks\s[^<>]*ncol=3", text):
-        raise three_d("a StereoMorph reconstruction")
-    if not rows:
-        raise ValueError("line 1: this StereoMorph file has no <landmarks.pixel>")
+def _matrix(rows: list[tuple[int, str]], decimal: str | None) -> tuple[np.ndarray, list[str]]:
+    """The points (k, 2) on these lines, and any names before them."""
     cells = [row.rsplit(maxsplit=2) for _, row in rows]
     for (line, row), parts in zip(rows, cells):
         if len(parts) < 2 or row.count("\t") > 2:
             raise ValueError(f"line {line}: expected a name, an x and a y, but found {row[:60]!r}")
-    points = parse_numbers(
+    values = parse_numbers(
         [cell for parts in cells for cell in parts[-2:]], lambda i: rows[i // 2][0], decimal
     )
+    return values.reshape(-1, 2), [parts[0] for parts in cells if len(parts) == 3]
+
+
+def _curves(rows: list[tuple[int, str]], decimal: str | None) -> dict[str, np.ndarray]:
+    """Each matrix among these lines, by the name in its tag."""
+    curves: dict[str, list[tuple[int, str]]] = {}
+    own = None
+    for line, row in rows:
+        if row.startswith("<"):
+            name = re.split(r"\s+type=|>", row[1:], maxsplit=1, flags=re.IGNORECASE)[0]
+            own = None if name.startswith("/") else curves.setdefault(name, [])
+        elif own is None:
+            raise ValueError(f"line {line}: {row[:60]!r} lies outside any curve")
+        else:
+            own.append((line, row))
+    return {name: _matrix(own, decimal)[0] for name, own in curves.items() if own}
+
+
+def parse_stereomorph(text: str, decimal: str | None) -> list[Record]:
+    """`landmarks.pixel` and `curves.pixel`, with the `scaling` if there is one. With neither, it is not digitised."""
+    if re.search(r"<landmarks\s[^<>]*ncol=3", text):
+        raise three_d("a StereoMorph reconstruction")
+    if _element(text, "shapes") is None:
+        raise ValueError("line 1: this StereoMorph file has no <shapes>")
+    points, names = _matrix(_element(text, "landmarks.pixel") or [], decimal)
+    curves = _curves(_element(text, "curves.pixel") or [], decimal)
     scaling = _element(text, "scaling")
     scale = parse_numbers([scaling[0][1]], lambda _: scaling[0][0], decimal)[0] if scaling else None
-    names = [parts[0] for parts in cells if len(parts) == 3]
-    return [Record(None, np.reshape(points, (-1, 2)), scale=scale, y_down=True, labels=names)]
+    return [Record(None, points, scale=scale, curves=curves, y_down=True, labels=names)]

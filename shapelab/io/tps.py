@@ -3,20 +3,20 @@
 import re
 from collections.abc import Iterator
 from itertools import chain, pairwise
-from os import PathLike
-from pathlib import Path, PureWindowsPath
+from pathlib import PureWindowsPath
 
 import numpy as np
 
-from ..shapes import Points, Shapes
 from ..tabular.numbers import NUMBER, parse_numbers
 from ..tabular.text import line_at
+from .missing import coded_as_missing
 from .point_blocks import Block, parse_blocks
-from .records import Record, three_d
+from .records import NO_POINTS, Record, three_d
 
+#: In TPS, y points up. The comment of a shape from an image ends with this, and it is turned back when it is read.
+NEGATED = "[y is minus the image row]"
 KEY = re.compile(r"\n[^\S\n]*+([A-Za-z]\w*+)[^\S\n]*+=(.*)")
 COUNTS = {"lm", "points", "curves", "outlines"}
-UNREAD = np.empty((0, 2))
 Key = tuple[str, str, int, int]  # its name, its value, and the extent of the text below it
 
 
@@ -45,9 +45,9 @@ def _records(text: str) -> Iterator[list[Key]]:
     yield record
 
 
-def _record(text: str, keys: list[Key], decimal: str | None, blocks: list[Block]) -> Record:
-    """A record whose points are still to be read: where they lie is added to `blocks`."""
-    sizes, meta, declared = [], {}, 0
+def _record(text: str, keys: list[Key], decimal: str | None, blocks: list[Block]) -> tuple[Record, list[int]]:
+    """A record whose points are still to be read, and the sizes of its blocks. Where they lie is added to `blocks`."""
+    sizes, meta, declared, kind = [], {}, 0, ""
     for name, value, start, end in keys:
         if name in COUNTS:
             count, *rest = value.split(maxsplit=1) or [""]
@@ -61,6 +61,7 @@ def _record(text: str, keys: list[Key], decimal: str | None, blocks: list[Block]
                 meta.update({"name": rest[0]} if rest else {})
                 continue
             declared += int(count)
+            kind = "polygon" if name == "outlines" and declared == int(count) > 0 else ""
         elif name in meta and name != "comment":
             raise ValueError(
                 f"line {line_at(text, start)}: a second {name.upper()}= in one record; is an LM= lost?"
@@ -81,73 +82,28 @@ def _record(text: str, keys: list[Key], decimal: str | None, blocks: list[Block]
         at = next(start for name, _, start, _ in keys if name == "scale")
         scale = parse_numbers([meta.pop("scale")], lambda _: line_at(text, at), decimal)[0]
     name = meta.pop("id", "") or meta.pop("name", "") or PureWindowsPath(meta.get("image", "")).stem
-    return Record(name or None, UNREAD, meta, scale, tuple(sizes))
+    y_down = meta.get("comment", "").endswith(NEGATED)
+    if y_down and (comment := meta.pop("comment").removesuffix(NEGATED).strip()):
+        meta["comment"] = comment
+    return Record(name or None, NO_POINTS, meta, scale, kind=kind, y_down=y_down), sizes
 
 
 def parse_tps(text: str, decimal: str | None) -> list[Record]:
-    """The records of a TPS file: landmarks first, then the points of any curves."""
+    """The records of a TPS file."""
     records, blocks, line, position = [], list[Block](), 1, 0
     for keys in _records(text):
-        records.append(_record(text, keys, decimal, blocks))
+        record, sizes = _record(text, keys, decimal, blocks)
         line, position = line + text.count("\n", position, keys[0][2]), keys[0][2]
-        records[-1].line = line
-    points, start = parse_blocks(text, blocks, decimal), 0
-    points[_marks_missing(points)] = np.nan
-    for record in records:
-        end = start + sum(record.curves)
-        record.points, record.curves, start = points[start:end], record.curves[1:], end
-        if not np.count_nonzero(record.points):
-            record.points[:] = np.nan
-    return records
-
-
-def _marks_missing(points: np.ndarray) -> np.ndarray:
-    """Which points are −1 −1, in a file with no other negative coordinate."""
-    marked = (points[..., 0] == -1) & (points[..., 1] == -1)
-    return marked & (np.count_nonzero(points < 0) == 2 * np.count_nonzero(marked))
-
-
-def write_tps(shapes: Points, path: str | PathLike[str]) -> None:
-    """Write a TPS file that `read_landmarks` reads back: points in full precision, and missing ones as NA.
-
-    Parameters
-    ----------
-    shapes : Shapes or array of shape (n, m, 2)
-        The ids are written, and so are the `image` and `comment` columns of `meta`. TPS has no place for
-        other columns: see `Shapes.to_frame`.
-    path : str or path-like
-        The file, which is replaced if it exists.
-
-    Notes
-    -----
-    Chapter 8 saves a study's results.
-
-    Examples
-    --------
-    >>> import pathlib, tempfile
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     path = pathlib.Path(folder, "triangle.tps")
-    ...     write_tps([(0, 0), (4, 0), (0, 3)], path)
-    ...     path.read_text().splitlines()
-    ['LM=3', '0.0 0.0', '4.0 0.0', '0.0 3.0', 'ID=0']
-    """
-    shapes = shapes if isinstance(shapes, Shapes) else Shapes(shapes)
-    points = shapes.points.copy()
-    points[_marks_missing(points)] = np.nextafter(-1, 0)  # a real −1 −1 must not read back as missing
-    notes = {"ID": list(shapes.ids)}
-    notes |= {
-        key.upper(): shapes.meta[key].fillna("").tolist()
-        for key in ("image", "comment")
-        if key in shapes.meta
-    }
-    lines = []
-    for i, shape in enumerate(points.tolist()):
-        lines += [f"LM={len(shape)}", *("NA NA" if x != x else f"{x!r} {y!r}" for x, y in shape)]
-        for key, values in notes.items():
-            value = str(values[i])
-            if re.search(r"[\r\n]", value) or (key == "ID" and (not value or value != value.strip())):
-                raise ValueError(
-                    f"specimen {shapes.ids[i]!r}: TPS cannot hold an {key} that is empty, padded or has a line break"
-                )
-            lines += [f"{key}={value}"] if value else []
-    Path(path).write_text("\n".join(lines) + "\n", encoding="utf-8")
+        record.line = line
+        records.append((record, sizes))
+    points, end = parse_blocks(text, blocks, decimal), 0
+    points[coded_as_missing(points, tps=True)] = np.nan
+    for record, sizes in records:
+        own = points[end : (end := end + sum(sizes))]
+        if not np.count_nonzero(own):
+            own[:] = np.nan
+        if record.y_down:
+            own[:, 1] *= -1
+        record.points, *curves = np.split(own, np.cumsum(sizes[:-1])) if sizes[1:] else [own]
+        record.curves = dict(enumerate(curves))
+    return [record for record, _ in records]

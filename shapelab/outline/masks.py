@@ -4,6 +4,7 @@ A mask is an image of flat colours. The background is the colour of most of its 
 region of one other colour.
 """
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -19,11 +20,13 @@ from .starts import correspond
 OBJECTS = (None, "largest", "all")
 SPECK = 0.05  # an object with under this share of the largest one's area is dirt
 LEAST_PIXELS = 4  # a smaller object has no shape
-MOST_LABELS = 4096  # an image with more colours is no map of labels
-BLURRED = 4  # pixels across an edge that may hold in-between levels, from anti-aliasing or compression
-STRAY = (
-    0.2  # of an object's area; the in-between pixels that a mask may have, a quarter of them off its edges
+LEAST_LABELLED = 30  # pixels; a small object with a colour of its own is no dirt if it has this many
+CRISP = (
+    4  # in a map of labels, flat colours meet each other this many times as often as they meet scattered ones
 )
+BLURRED = 4  # pixels across an edge that may hold in-between levels, from anti-aliasing or compression
+# Of an object's area: the in-between pixels that a mask may have, a quarter of them off its edges.
+STRAY = 0.2
 STAIRCASE = 1.2  # the blur, in points of a pixel outline, that removes its steps and keeps its corners
 
 
@@ -89,12 +92,10 @@ def _background(pixels: np.ndarray) -> np.ndarray:
 
 
 def _labels(pixels: np.ndarray) -> np.ndarray | None:
-    """A number for each colour, and 0 for the background; or None unless every colour is a flat region."""
+    """A number for each colour, and 0 for the background; or None unless the colours are flat, with crisp edges."""
     keys = pixels.astype(float) @ np.pi ** np.arange(pixels.shape[2])  # distinct colours get distinct keys
     background = _background(pixels) @ np.pi ** np.arange(pixels.shape[2])
     values = np.unique(keys)
-    if len(values) > MOST_LABELS:
-        return None
     labels = np.searchsorted(values, keys) + 1
     labels[np.isclose(keys, background, rtol=1e-12, atol=0)] = 0
     if len(values) <= 2:
@@ -103,7 +104,12 @@ def _labels(pixels: np.ndarray) -> np.ndarray | None:
     solid = (corner == labels[1:, 1:]) & (corner == labels[:-1, 1:]) & (corner == labels[1:, :-1])
     drawn = np.bincount(labels.ravel(), minlength=len(values) + 1)[1:]
     filled = np.bincount(corner[solid], minlength=len(values) + 1)[1:]
-    return labels if np.all((filled >= drawn / 2) | (drawn == 0)) else None
+    flat = np.append(True, filled >= drawn / 3)[labels]  # a square of 3 × 3 pixels is flat, and a line is not
+    crisp = blurred = 0
+    for one, other in [(np.s_[1:], np.s_[:-1]), (np.s_[:, 1:], np.s_[:, :-1])]:
+        crisp += int(np.sum((labels[one] != labels[other]) & flat[one] & flat[other]))
+        blurred += int(np.sum((labels[one] > 0) & (labels[other] > 0) & ~(flat[one] & flat[other])))
+    return labels if crisp > CRISP * blurred else None
 
 
 def _thresholded(pixels: np.ndarray) -> np.ndarray:
@@ -127,11 +133,28 @@ def _thresholded(pixels: np.ndarray) -> np.ndarray:
     allowed = STRAY * mask.sum()
     shaded = np.count_nonzero(between & ~near_edge) > allowed / 4
     too_blurred = between.sum() > allowed + BLURRED * edge_length
-    if shaded or too_blurred:
+    # An object that is fainter than the others, or has another colour, would be lost in the cut or merged with them.
+    faint = np.count_nonzero((contrast > margin / 2) & ~mask & ~near_edge) > allowed / 4
+    inside = pixels[mask & ~near_edge].astype(np.float32)
+    coloured = (
+        len(inside) and np.sum(np.abs(inside - np.median(inside, axis=0)).max(axis=1) > margin) > allowed / 4
+    )
+    if shaded or too_blurred or faint or coloured:
         raise ValueError(
             "this looks like a photograph, not a mask of flat colours; threshold it, or use segment"
         )
     return mask.view(np.uint8)
+
+
+def chosen(outlines: list[np.ndarray], objects: str | None, whose: str) -> list[np.ndarray]:
+    """Those of the outlines that `objects` asks for."""
+    if objects == "all" or len(outlines) == 1:
+        return outlines
+    if objects is None:
+        raise ValueError(
+            f"{whose} holds {len(outlines)} objects; choose with objects='largest' or objects='all'"
+        )
+    return [max(outlines, key=lambda z: abs(signed_area(z)))]
 
 
 def object_outlines(mask: Any, objects: str | None) -> list[np.ndarray]:
@@ -140,19 +163,25 @@ def object_outlines(mask: Any, objects: str | None) -> list[np.ndarray]:
 
     pixels = _colours(mask)
     labels = _labels(pixels)
-    regions = label(_thresholded(pixels) if labels is None else labels, connectivity=2)
+    labels = _thresholded(pixels) if labels is None else labels
+    regions = label(labels, connectivity=2)
     areas, boxes = np.bincount(regions.ravel())[1:], ndimage.find_objects(regions)
     if areas.max(initial=0) < LEAST_PIXELS:
         raise ValueError("the mask is blank")
-    kept = np.flatnonzero(areas >= max(SPECK * areas.max(), LEAST_PIXELS))
-    outlines = [_outer_boundary(regions[boxes[i]] == i + 1, boxes[i]) for i in kept]
-    if objects == "all" or len(outlines) == 1:
-        return outlines
-    if objects is None:
-        raise ValueError(
-            f"the mask holds {len(outlines)} objects; choose with objects='largest' or objects='all'"
+    colours = np.zeros(len(areas) + 1, int)
+    colours[regions] = labels
+    largest_alike = np.zeros(labels.max() + 1, int)
+    np.maximum.at(largest_alike, colours[1:], areas)
+    large = areas >= max(SPECK * areas.max(), LEAST_PIXELS)
+    labelled = areas >= np.maximum(SPECK * largest_alike[colours[1:]], LEAST_LABELLED)
+    if objects == "all" and (dropped := np.count_nonzero(~large & ~labelled & (areas >= LEAST_LABELLED))):
+        warnings.warn(
+            f"{dropped} specks, each under {SPECK:.0%} of the largest object, are left out", stacklevel=3
         )
-    return [max(outlines, key=lambda z: abs(signed_area(z)))]
+    outlines = [
+        _outer_boundary(regions[boxes[i]] == i + 1, boxes[i]) for i in np.flatnonzero(large | labelled)
+    ]
+    return chosen(outlines, objects, "the mask")
 
 
 def trace(masks: Any, n_points: int = 128, objects: str | None = None) -> Shapes:

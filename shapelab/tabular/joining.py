@@ -12,40 +12,54 @@ import numpy as np
 
 from ..options import listed
 from .numbers import typed
-from .rows import WORKBOOKS, distinct, sheets, text_rows
+from .rows import WORKBOOKS, Rows, columns_of, distinct, sheets, text_rows
 from .text import read_text
 
 if TYPE_CHECKING:  # pandas is slow to import, and work on bare arrays never needs it
     import pandas as pd
 
 
+def _row_names(rows: Rows, on: str) -> Rows:
+    """Rows in which `on` heads the row names, if they have any. R and pandas write no name over those."""
+    (line, header), body = rows[0], rows[1:]
+    if body and all(len(row) == len(header) + 1 for _, row in body):
+        header = ["", *header]
+    names = [row[0] for _, row in body]
+    counting = any(names == [str(i + start) for i in range(len(names))] for start in (0, 1))
+    return [(line, [on, *header[1:]]), *body] if not header[0] and (not counting or not on) else []
+
+
 def _frame(path: Path, on: str) -> pd.DataFrame:
-    """The table below the first row that names the column `on`."""
+    """The table below the first row that names the column `on`; or else, for ids, the table that has row names."""
     import pandas as pd
 
-    for rows in (
-        sheets(path).values() if path.suffix.lower() in WORKBOOKS else [text_rows(read_text(path, None))]
-    ):
-        for top, (_, header) in enumerate(rows):
-            if on.lower() in map(str.lower, header):
-                names, body = (
-                    distinct([on if name.lower() == on.lower() else name for name in header]),
-                    rows[top + 1 :],
-                )
-                for line, row in body:
-                    if any(row[len(names) :]):
-                        raise ValueError(f"{path}: line {line} has more cells than the header")
-                columns = {
-                    name: [row[j] if j < len(row) else "" for _, row in body] for j, name in enumerate(names)
-                }
-                return pd.DataFrame(
-                    {
-                        name: c if name == on else typed(c)
-                        for name, c in columns.items()
-                        if any(c) or name == on
-                    }
-                )
-    raise ValueError(f"{path} has no column {on!r}; name the column of ids with on=")
+    tables = (
+        list(sheets(path).values())
+        if path.suffix.lower() in WORKBOOKS
+        else [text_rows(read_text(path, None))]
+    )
+    unnamed = [_row_names(rows, on) for rows in tables if rows and on in ("id", "")]
+    for rows in tables + unnamed if on else unnamed:
+        top = next((t for t, (_, row) in enumerate(rows) if on.lower() in map(str.lower, row)), None)
+        if top is None:
+            continue
+        header, body = rows[top][1], rows[top + 1 :]
+        if body and all(len(row) == len(header) + 1 and row[-1] for _, row in body):
+            header = ["", *header]
+        key = [name.lower() for name in header].index(on.lower())
+        try:
+            columns = columns_of(body, len(header))
+        except ValueError as error:
+            raise ValueError(f"{path}: {error}") from None
+        others = {
+            name: typed(c)
+            for j, (name, c) in enumerate(zip(distinct(header), columns))
+            if j != key and any(c)
+        }
+        return pd.DataFrame(others | {on: columns[key]})
+    raise ValueError(
+        f"{path} has no column {on!r}; name the column of ids with on=, or pass on='' for its row names"
+    )
 
 
 def joined(meta: pd.DataFrame, ids: np.ndarray, table: Any, on: str) -> pd.DataFrame:
@@ -57,6 +71,8 @@ def joined(meta: pd.DataFrame, ids: np.ndarray, table: Any, on: str) -> pd.DataF
 
     table = _frame(Path(table), on) if isinstance(table, str | PathLike) else pd.DataFrame(table)
     table = table.reset_index() if on not in table and on in table.index.names else table
+    if on == "id" and on not in table and pd.api.types.is_string_dtype(table.index):
+        table = table.reset_index(names=on)
     if on not in table:
         raise ValueError(
             f"the table has no column {on!r}, only {listed(table.columns)}; name the ids' with on="

@@ -8,12 +8,33 @@ import numpy as np
 
 BLANKS = {"", "na", "n/a", "nan", "null", "none", "#n/a", "<na>", "?", ".", "-"}
 NUMBER = re.compile(r"[-+−]?(?:\d[\d.,]*+|[.,]\d++)(?:[eE][-+−]?\d++)?")
+UNCALCULATED = "#FORMULA?"  # stands for a formula whose value its workbook does not hold
+GROUPED = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
+OUT_OF_PLACE = 10  # times smaller than the whole numbers around it
+
+
+def _require_no_thousands(cells: Sequence[str], line_of: Callable[[int], int]) -> None:
+    """Refuse numbers such as 1.220 that would be tiny fractions among whole numbers, and fit in as thousands."""
+    dotted = []
+    for i, cell in enumerate(cells):
+        if GROUPED.fullmatch(cell):
+            dotted.append(i)
+        elif "." in cell and cell != ".":
+            return
+    whole = [float(cell) for cell in cells if re.fullmatch(r"[0-9]{1,3}", cell)] if dotted else []
+    if whole and OUT_OF_PLACE * max(abs(float(cells[i])) for i in dotted) < np.median(whole):
+        raise ValueError(
+            f"line {line_of(dotted[0])}: the point in {cells[dotted[0]]!r} may mark decimals or thousands; "
+            "say which sign marks decimals with decimal=',' or decimal='.'"
+        )
 
 
 def parse_numbers(
     cells: Sequence[str], line_of: Callable[[int], int], decimal: str | None = None
 ) -> np.ndarray:
     """Numbers written with a decimal point or comma. Blanks such as NA become NaN."""
+    if decimal is None:
+        _require_no_thousands(cells, line_of)
     try:
         if decimal != "," and np.isfinite(values := np.array(cells, float)).all():
             return values
@@ -36,6 +57,10 @@ def parse_numbers(
                 values[i] = float(cell.translate(table))
             except ValueError:
                 values[i] = np.inf
+            if cell == UNCALCULATED:
+                raise ValueError(
+                    f"line {line_of(i)}: a formula has no stored value; open the workbook, and save it"
+                )
             if not np.isfinite(values[i]):
                 raise ValueError(f"line {line_of(i)}: {cell[:40]!r} is not a finite number")
     return values

@@ -4,14 +4,28 @@ import csv
 import io
 import re
 import warnings
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from .limits import MOST_CELLS, damaged, open_archive
-from .numbers import NUMBER
+from .numbers import NUMBER, UNCALCULATED
 
 Rows = list[tuple[int, list[str]]]  # each with its line number
 WORKBOOKS = (".xlsx", ".xlsm", ".xls")
+# A spreadsheet takes text that begins with one of these signs for a formula. In a CSV file we put `GUARD` before it.
+GUARD = "' "
+FORMULA = re.compile(rf"(?:{GUARD})*+\s*+[-=+@]")
+RAGGED = 50  # a row this many times narrower than its table is refused, before memory is spent on filling it
+SAMPLE_LINES, SAMPLE_WIDTH = (
+    40,
+    2000,
+)  # from the end of a text, below any titles: enough to tell its separator
+
+
+def guarded(text: str) -> str:
+    """Text that a spreadsheet will show as text, and that `text_rows` reads as it was."""
+    return GUARD + text if FORMULA.match(text) and not NUMBER.fullmatch(text) else text
 
 
 def _cells(text: str, separator: str) -> Rows:
@@ -19,14 +33,22 @@ def _cells(text: str, separator: str) -> Rows:
         text = re.sub(r"(?m) $", "", re.sub(r"[^\S\n]+", " ", text))
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
     try:
-        return [(reader.line_num, [cell.strip() for cell in row]) for row in reader if "".join(row).strip()]
+        rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader if "".join(row).strip()]
     except csv.Error as error:
         raise ValueError(f"line {reader.line_num}: {error}") from None
+    if GUARD in text:
+        return [
+            (i, [cell.removeprefix(GUARD) if FORMULA.match(cell) else cell for cell in row])
+            for i, row in rows
+        ]
+    return rows
 
 
 def text_rows(text: str) -> Rows:
     """The rows of delimited text that are not empty. The separator is the one that best yields numbers."""
-    sample = "\n".join([line for line in text[-200_000:].split("\n") if line.strip()][-40:]) or " "
+    lines = [line for line in text.split("\n") if line.strip()]
+    lines = [line for line in lines if not line.startswith("# ")] or lines
+    sample = "\n".join(line[:SAMPLE_WIDTH] for line in lines[-SAMPLE_LINES:])
 
     def merit(separator: str) -> float:
         rows = [[cell for cell in row if cell] for _, row in _cells(sample, separator)]
@@ -35,10 +57,37 @@ def text_rows(text: str) -> Rows:
         return sum(bool(NUMBER.fullmatch(cell)) for row in rows for cell in row) / sum(map(len, rows))
 
     best = max("\t;|,", key=merit)
-    spaced = re.search(r"\d,\d+ +-?\d|\d +-?\d+,\d", sample) and not re.search(
-        r", |[^\d],|,[^\d]|,\d+,", sample
-    )
-    return _cells(text, " " if merit(best) < 0 or (best == "," and spaced) else best)
+    spaces_between_numbers = re.search(r"\d,\d+ +-?\d|\d +-?\d+,\d", sample)
+    commas_between_cells = re.search(r", |[^\d],|,[^\d]|,\d+,", sample)
+    decimal_commas = best == "," and spaces_between_numbers and not commas_between_cells
+    return _cells(text, " " if merit(best) < 0 or decimal_commas else best)
+
+
+def _sheet_rows(lines: Iterable[Any]) -> Rows:
+    rows, count = [], 0
+    for i, line in enumerate(lines, 1):
+        if (count := count + len(line) + 1) > MOST_CELLS:
+            raise ValueError(f"a sheet has more than the limit of {MOST_CELLS:,} cells")
+        if any(cells := ["" if value is None else str(value).strip() for value in line]):
+            rows.append((i, cells))
+    width = max((len(cells) for _, cells in rows), default=0)
+    if width * len(rows) > MOST_CELLS:
+        raise ValueError(f"a sheet has more than the limit of {MOST_CELLS:,} cells")
+    return [(i, cells + [""] * (width - len(cells))) for i, cells in rows]
+
+
+def _values(stored: Any, written: Any) -> Iterator[list[Any]]:
+    """The rows of a sheet, from its stored values and from the same sheet as it was written, with its formulas."""
+    for sheet in stored, written:
+        sheet.reset_dimensions()  # the size that a sheet declares is often wrong
+    for cells, formulas in zip(stored.rows, written.rows):
+        yield [
+            # The type "str" with no value is a formula that gave empty text.
+            UNCALCULATED
+            if formula.data_type == "f" and cell.value is None and cell.data_type != "str"
+            else cell.value
+            for cell, formula in zip(cells, formulas)
+        ]
 
 
 def sheets(path: Path) -> dict[str, Rows]:
@@ -46,34 +95,34 @@ def sheets(path: Path) -> dict[str, Rows]:
     import pandas as pd
     from openpyxl import load_workbook
 
-    def rows_of(lines: Any) -> Rows:
-        rows, count = [], 0
-        for i, line in enumerate(lines, 1):
-            if (count := count + len(line) + 1) > MOST_CELLS:
-                raise ValueError(f"a sheet has more than the limit of {MOST_CELLS:,} cells")
-            if any(cells := ["" if value is None else str(value).strip() for value in line]):
-                rows.append((i, cells))
-        width = max((len(cells) for _, cells in rows), default=0)
-        if width * len(rows) > MOST_CELLS:
-            raise ValueError(f"a sheet has more than the limit of {MOST_CELLS:,} cells")
-        return [(i, cells + [""] * (width - len(cells))) for i, cells in rows]
-
     with damaged("an Excel workbook"), warnings.catch_warnings(action="ignore", category=UserWarning):
         if path.suffix.lower() == ".xls":
             book = pd.read_excel(path, None, header=None, dtype=object, na_filter=False, engine="xlrd")
-            return {name: rows_of(frame.to_numpy()) for name, frame in book.items()}
+            return {name: _sheet_rows(frame.to_numpy()) for name, frame in book.items()}
         open_archive(path).close()
         with path.open("rb") as file:
-            found = {}
-            for sheet in load_workbook(file, read_only=True, data_only=True).worksheets:
-                sheet.reset_dimensions()  # the size that a sheet declares is often wrong
-                found[sheet.title] = rows_of(sheet.values)
-            return found
+            stored, written = (load_workbook(file, read_only=True, data_only=only) for only in (True, False))
+            return {
+                sheet.title: _sheet_rows(_values(sheet, written[sheet.title])) for sheet in stored.worksheets
+            }
+
+
+def columns_of(rows: Rows, width: int) -> list[list[str]]:
+    """The columns of rows, in which a short row has empty cells. A long row is an error."""
+    for line, row in rows:
+        if any(row[width:]):
+            raise ValueError(
+                f"line {line}: {len(row)} cells where {width} are expected; is there a stray separator?"
+            )
+    for line, row in rows:
+        if RAGGED * len(row) < width:
+            raise ValueError(f"line {line}: {len(row)} cells where {width} are expected")
+    return [[row[j] if j < len(row) else "" for _, row in rows] for j in range(width)]
 
 
 def distinct(names: list[str]) -> list[str]:
     """Column names, with the empty and repeated ones numbered."""
+    first = {name: i for i, name in reversed(list(enumerate(names)))}
     return [
-        name if name and name not in names[:i] else f"{name or 'column'}_{i + 1}"
-        for i, name in enumerate(names)
+        name if name and first[name] == i else f"{name or 'column'}_{i + 1}" for i, name in enumerate(names)
     ]

@@ -1,0 +1,109 @@
+"""From records to landmarks: the same points, and the same curves, in one order."""
+
+from collections import Counter
+
+import numpy as np
+
+from .. import options
+from ..outline.resampling import arc_length
+from ..scene import as_z
+from ..shapes import as_points
+from ..tabular.text import natural
+from .records import Record
+
+SHARED_NAMES = (
+    1.5  # with more names in all than this many times one specimen's, they name rows and not landmarks
+)
+CURVE_POINTS = (
+    20  # for a curve that is stored pixel by pixel: enough for its bends, and few beside the landmarks
+)
+
+
+def _match_labels(records: list[Record]) -> None:
+    """Put named points in one order. A name that a specimen lacks is a missing point."""
+    if not any(record.labels for record in records):
+        return
+    labels = [[name.casefold() for name in record.labels] for record in records]
+    names = list(dict.fromkeys(name for own in sorted(labels, key=len, reverse=True) for name in own))
+    all_named = all(len(set(own)) == len(record.points) for own, record in zip(labels, records))
+    if not all_named or len(names) > SHARED_NAMES * max(map(len, labels)):
+        return
+    numbered = all(name.isdecimal() for name in names)
+    place = {name: j for j, name in enumerate(sorted(names, key=natural) if numbered else names)}
+    for record, own in zip(records, labels):
+        at = [place[name] for name in own]
+        # A numbered list that only stops early may have skipped any of its points, so it is left short.
+        stops_early = numbered and max(at, default=0) == len(at) - 1
+        points = np.full((len(at) if stops_early else len(names), 2), np.nan)
+        points[at] = record.points
+        record.points = points
+
+
+def _respaced(curve: np.ndarray, count: int) -> np.ndarray:
+    """`count` points at even steps from one end of a curve to the other. If it has a gap, all are missing."""
+    if not curve.size or not np.isfinite(curve).all():
+        return np.full((count, 2), np.nan)
+    z = as_z(curve)
+    travelled = arc_length(z)
+    return as_points(np.interp(np.linspace(0, travelled[-1], count), travelled, z))
+
+
+def _match_curves(records: list[Record], curve_points: int | None) -> None:
+    """Give each curve `curve_points`. Curves with names are put in one order, and get one count in any case."""
+    names = list(dict.fromkeys(name for record in records for name in record.curves))
+    named = any(isinstance(name, str) for name in names)
+    if curve_points is None and not named:
+        return
+    sizes = {name: {len(r.curves[name]) for r in records if name in r.curves} for name in names}
+    as_stored = curve_points is None and all(len(found) == 1 for found in sizes.values())
+    count = CURVE_POINTS if curve_points is None else curve_points
+    options.require_memory(16 * len(records) * len(names) * count, "these curves")
+    for record in records:
+        curves = {}
+        for name in names if named else record.curves:
+            curve = record.curves.get(name, np.full((min(sizes[name]), 2), np.nan))
+            curves[name] = curve if as_stored else _respaced(curve, count)
+        record.curves = curves
+
+
+def _count(record: Record) -> int:
+    return len(record.points) + sum(map(len, record.curves.values()))
+
+
+def _curve_numbers(records: list[Record]) -> list[list[int]] | None:
+    """The point numbers of each curve, which all the records that have curves must share."""
+    layouts = {(len(r.points), *map(len, r.curves.values())): r for r in records if r.curves}
+    if len(layouts) > 1:
+        raise ValueError(
+            "; ".join(
+                f"{r} has {sizes[0]} landmarks and curves of {sizes[1:]} points"
+                for sizes, r in layouts.items()
+            )
+            + ". Respace the curves with curve_points="
+        )
+    if not layouts:
+        return None
+    sizes, record = layouts.popitem()
+    ends = np.cumsum(sizes)
+    curves = [list(range(first, last)) for first, last in zip(ends, ends[1:]) if last - first > 1]
+    return [curve + curve[:1] for curve in curves] if record.kind == "polygon" else curves
+
+
+def landmarks_of(
+    records: list[Record], curve_points: int | None
+) -> tuple[np.ndarray, list[list[int]] | None]:
+    """The points (n, m, 2) of records that are not blank, landmarks first; and the numbers of their curves."""
+    _match_labels(records)
+    _match_curves(records, curve_points)
+    m = Counter(map(_count, records)).most_common(1)[0][0]
+    if odd := [record for record in records if _count(record) != m]:
+        shown = "; ".join(f"{record} has {_count(record)} points" for record in odd[:20])
+        advice = (
+            "Respace the curves with curve_points=" if odd[0].curves else "Write NA for a missing landmark"
+        )
+        raise ValueError(
+            f"{shown}{' (and more)' * (len(odd) > 20)}, where the others have {m}. "
+            f"{advice} or, if these are outlines, use read_outlines"
+        )
+    parts = [part for record in records for part in (record.points, *record.curves.values())]
+    return np.concatenate(parts).reshape(len(records), m, 2), _curve_numbers(records)

@@ -1,0 +1,167 @@
+"""Which columns of a table are coordinates: from their names or, failing that, from their values."""
+
+import re
+import warnings
+from collections import Counter, defaultdict
+from itertools import groupby
+
+from ...options import listed
+from ...shapes import coordinate_names
+from ...tabular.numbers import BLANKS, NUMBER
+from ...tabular.text import natural
+from ..records import NoCoordinates, three_d
+from .names import AXIS, IDS, POINT, Pair, named, pairs_in, pixel_axes, series_in
+
+SAY_COLUMNS = "list the coordinate columns, by name or position, with columns="
+#: A pair whose name has one of these words describes the specimen or its image, and is no landmark.
+NO_LANDMARK = re.compile(r"\b(centroid|scale|size|offset|origin|resolution|spacing|image|img|bbox|gps|utm)\b")
+LONE_AXIS = re.compile(r"(?<![A-Za-z])[xyXY](?![A-Za-z])|(?<=[a-z])[XY](?![a-z])")  # as in tip_x, x3 or tipX
+SAMPLED = 200  # cells, to tell a column of numbers
+
+Table = list[list[str]]  # by columns
+
+
+def is_numeric(cells: list[str]) -> bool:
+    """Whether a column is mostly numbers. One bad cell is then an error, not a reason to ignore the column."""
+    filled = [cell for cell in cells[:SAMPLED] if cell.lower() not in BLANKS]
+    return 2 * sum(bool(NUMBER.fullmatch(cell)) for cell in filled) > len(filled) or (
+        not filled and any(cells)
+    )
+
+
+def in_runs(cells: list[str]) -> bool:
+    """Whether a column repeats each value on at least three rows running, as the ids of a long table do."""
+    return all(len(list(run)) >= 3 for _, run in groupby(cells))
+
+
+def is_counter(cells: list[str]) -> bool:
+    """Whether a column counts up from 0 or 1, perhaps again and again."""
+    if cells[0] not in ("0", "1") or not all(re.fullmatch(r"[0-9]{1,9}", cell) for cell in cells):
+        return False
+    steps = [int(b) == int(a) + 1 or (b == cells[0] and int(a) >= 2) for a, b in zip(cells, cells[1:])]
+    return len(steps) >= 2 and all(steps)
+
+
+def _is_landmark(pair: Pair, table: Table) -> bool:
+    cells = table[pair.x][:SAMPLED] + table[pair.y][:SAMPLED]
+    words = any(cell[:1].isalpha() and cell.lower() not in BLANKS for cell in cells)
+    is_text = words and not any(map(NUMBER.fullmatch, cells))
+    return not is_text and not NO_LANDMARK.search(pair.stem)
+
+
+def _require_partners(header: list[str], table: Table, chosen: list[Pair], paired: list[Pair]) -> None:
+    """Refuse a column of numbers that is named like a coordinate, lies among coordinates, and has no partner."""
+    used = {j for pair in paired for j in (pair.x, pair.y)}
+    spare = {j for j in range(len(header)) if j not in used and is_numeric(table[j])}
+    first, last = chosen[0].x, max(pair.y for pair in chosen)
+    families = {re.sub(r"\d+", "#", header[j].lower()) for j in used}
+    glued = not LONE_AXIS.search(header[first])
+    for j in sorted(spare):
+        letter = AXIS.search(header[j].lower()) if glued else LONE_AXIS.search(header[j])
+        if not letter or len(header[j]) == 1:
+            continue
+        misspelt_partner = j + (1 if letter[0] in "xX" else -1) in spare
+        if misspelt_partner or first < j < last or re.sub(r"\d+", "#", header[j].lower()) in families:
+            raise ValueError(
+                f"the column {header[j]!r} has no partner with the other coordinate; mend it, or {SAY_COLUMNS}"
+            )
+
+
+def _of_our_own_table(header: list[str], table: Table, pairs: list[Pair]) -> list[Pair]:
+    """In a table laid out as `to_frame` does it, the last pairs. Any others were `meta`."""
+    last = re.fullmatch(r"y([0-9]{1,9})", header[-1])
+    m = int(last[1]) if last else 0
+    if header[0] != "id" or not 3 <= m <= len(pairs) or header[-2 * m :] != coordinate_names(m):
+        return []
+    start = len(header) - 2 * m
+    if others := [header[pair.x] for pair in pairs if pair.x < start and _is_landmark(pair, table)]:
+        message = (
+            f"the columns before x1 go into meta, {listed(others)} too; if those are landmarks, {SAY_COLUMNS}"
+        )
+        warnings.warn(message, stacklevel=2)
+    return [Pair("", j, j + 1, False) for j in range(start, len(header), 2)]
+
+
+def _landmark_pairs(header: list[str], table: Table, pairs: list[Pair]) -> list[Pair]:
+    """A plain x and y, in a table with no numbered ones. Otherwise all: by number if they are one family."""
+    plain = [pair for pair in pairs if pair.stem == "*"]
+    chosen = [pair for pair in pairs if _is_landmark(pair, table)] or pairs
+    if len(plain) == 1 and sum("#" in pair.family for pair in chosen) < 2:
+        return plain
+    families = defaultdict(list)
+    for pair in chosen:
+        families[pair.family].append(pair)
+    numbered = {
+        family: members for family, members in families.items() if "#" in family and len(members) >= 3
+    }
+    if len(numbered) > len({len(members) for members in numbered.values()}):
+        raise ValueError(f"there may be several sets of coordinates ({listed(numbered)}); {SAY_COLUMNS}")
+    if any(
+        count > 1 for stem, count in Counter(pair.stem for pair in chosen).items() if re.search(r"\d", stem)
+    ):
+        raise ValueError(f"a coordinate's name is repeated; {SAY_COLUMNS}")
+    if len(chosen) == 2:
+        raise ValueError(f"two pairs of columns look like coordinates; {SAY_COLUMNS}")
+    _require_partners(header, table, chosen, pairs)
+    return sorted(chosen, key=lambda pair: natural(pair.stem)) if len(families) == 1 else chosen
+
+
+def by_name(header: list[str], table: Table) -> list[int]:
+    """The columns x₁, y₁, x₂, …, if their names tell x from y."""
+    if pairs := pairs_in(header):
+        chosen = _of_our_own_table(header, table, pairs) or _landmark_pairs(header, table, pairs)
+    else:
+        chosen = [axes] if (axes := pixel_axes(header)) else []
+    if any(pair.has_z for pair in chosen):
+        raise three_d("the table has z columns")
+    return [j for pair in chosen for j in (pair.x, pair.y)]
+
+
+def by_series(header: list[str]) -> list[int]:
+    """A series that is called coordinates, such as MorphoJ's RawCoord1, RawCoord2, …, in which x and y alternate."""
+    series = {prefix: columns for prefix, columns in series_in(header).items() if "coord" in prefix}
+    raw = [columns for prefix, columns in series.items() if "raw" in prefix] or list(series.values())
+    if len(raw) > 1:
+        raise ValueError(f"there are several sets of coordinates ({listed(series)}); {SAY_COLUMNS}")
+    if raw and len(raw[0]) % 6 == 3:
+        raise three_d("MorphoJ coordinates in threes")
+    return sorted(raw[0], key=lambda j: natural(header[j])) if raw else []
+
+
+def _unnamed(header: list[str], numeric: list[int]) -> list[int]:
+    """Those columns of a wide table that are only numbered, or have no name. A column with a name is a covariate."""
+    series = list(series_in(header).values())
+    if len(series) > 1:
+        raise ValueError(f"there are several numbered series of columns; {SAY_COLUMNS}")
+    numbered = set(series[0] if series else [])
+    found = [j for j in numeric if j in numbered or (j and not header[j])]
+    if len(found) < 6 or (not numbered and any(header[found[0] - 1 :])):
+        raise NoCoordinates(f"the names of the columns do not say which are coordinates; {SAY_COLUMNS}")
+    return found
+
+
+def by_values(header: list[str] | None, table: Table, keys: list[int]) -> list[int]:
+    """The coordinates of a table whose header says nothing, or is absent. `keys` are the columns of ids."""
+    reserved = {*keys, *named(IDS + POINT + ["(centroid|c)size"], header or [], range(len(header or [])))}
+    found = [j for j, cells in enumerate(table) if j not in reserved and is_numeric(cells)]
+    has_others = len(found) < len(table)
+    if header and len(found) >= 6:
+        found = _unnamed(header, found)
+    if len(found) in (3, 4):  # a long table, with an id or a point number first
+        while len(found) > 2 and (
+            is_counter(first := table[found[0]]) or (in_runs(first) and len(set(first)) > 1)
+        ):
+            found.pop(0)
+    if len(found) < 2 or (header and len(found) < 6 and has_others):
+        raise NoCoordinates(f"no columns of coordinates were found; {SAY_COLUMNS}")
+    if len(found) == 3:
+        raise three_d("the table has three columns of numbers")
+    whole = [all(re.fullmatch(r"[0-9]+", cell) for cell in table[j]) for j in found]
+    first = table[found[0]]
+    plainly_ids = is_counter(first) or any(re.match(r"0\d", cell) for cell in first)
+    if len(found) > 6 and len(found) % 2 and (plainly_ids or (whole[0] and not all(whole[1:]))):
+        found.pop(0)
+    elif len(found) > 2 and (len(found) < 6 or len(found) % 2 or plainly_ids):
+        hint = " (or the data are 3-D, which is not handled)" * (len(found) % 3 == 0)
+        raise ValueError(f"{len(found)} columns of numbers do not plainly pair up{hint}; {SAY_COLUMNS}")
+    return found

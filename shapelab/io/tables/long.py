@@ -1,0 +1,149 @@
+"""Tables with a row for each point."""
+
+from collections import defaultdict
+from itertools import groupby
+
+import numpy as np
+
+from ...tabular.numbers import typed
+from ..records import Record
+from .columns import in_runs, is_counter, is_numeric
+from .names import IDS, POINT, SPECIMEN, named
+
+SAY_IDS = "name the column of the specimens' ids, or a list of columns, with id_column="
+NAPARI_KINDS = {
+    "polygon": "polygon",
+    "rectangle": "polygon",
+    "path": "line",
+    "line": "line",
+    "ellipse": "ellipse",
+}
+
+Columns = dict[str, list[str]]
+Groups = list[list[int]]  # the rows of each specimen
+
+
+def _called(patterns: list[str], columns: Columns) -> list[str]:
+    names = list(columns)
+    return [names[j] for j in named(patterns, names, range(len(names)))]
+
+
+def _filled_down(cells: list[str]) -> list[str]:
+    """A value may stand on the first of its rows only."""
+    above = ""
+    return [above := cell or above for cell in cells]
+
+
+def _id_column(columns: Columns, points_are_named: bool) -> str | None:
+    """A specimen's rows stand together, unless a name says that the column which cycles holds the specimens."""
+    repeating = {name: cells for name, cells in columns.items() if len(set(cells)) < len(cells)}
+    runs = [name for name, cells in repeating.items() if in_runs(cells)]
+    runs.sort(key=lambda name: -len(set(columns[name])))
+    varying = [name for name in runs if len(set(columns[name])) > 1]
+    cycling = [name for name in _called(SPECIMEN, repeating) if name not in runs]
+    like_ids = [name for name in _called(IDS, repeating) if name in runs or points_are_named or not varying]
+    words = [name for name in runs if not is_numeric(columns[name])]
+    key = next(iter(([] if points_are_named else cycling) + like_ids + varying + words), None)
+    unexplained = [
+        cells for cells in repeating.values() if 2 * len(set(cells)) < len(cells) and not is_numeric(cells)
+    ]
+    if key is None and not points_are_named and unexplained:
+        raise ValueError(f"no column plainly holds the specimens' ids; {SAY_IDS}")
+    return key
+
+
+def _by_id(ids: list[str]) -> Groups:
+    groups = [list(run) for _, run in groupby(range(len(ids)), ids.__getitem__)]
+    if min(map(len, groups)) >= 3:
+        return groups
+    collected = defaultdict(list)  # the specimens' rows are interleaved
+    for i, name in enumerate(ids):
+        collected[name].append(i)
+    return list(collected.values())
+
+
+def _blocks(lines: list[int]) -> Groups:
+    """The runs of rows that nothing comes between: no blank line, comment or header. Double spacing is no break."""
+    steps = np.diff(lines)
+    spacing = np.quantile(steps, 0.5, method="lower") if len(steps) else 1
+    return [block.tolist() for block in np.split(np.arange(len(lines)), np.flatnonzero(steps > spacing) + 1)]
+
+
+def _label_column(columns: Columns, groups: Groups) -> str | None:
+    """One that counts the points, or that has another word for each point of a specimen."""
+    for name, cells in columns.items():
+        unique = all(len({cells[i] for i in rows}) == len(rows) for rows in groups)
+        if is_counter(cells) or (
+            unique and all(cells) and (not is_numeric(cells) or _called(IDS, {name: cells}))
+        ):
+            return name
+    return None
+
+
+def _spread(points: np.ndarray, groups: Groups) -> float:
+    return float(sum(np.nansum((points[rows] - np.nanmean(points[rows], axis=0)) ** 2) for rows in groups))
+
+
+def _require_plain_ids(
+    points: np.ndarray, columns: Columns, groups: Groups, key: str, label: str | None
+) -> None:
+    """Refuse a guess at the ids where another column divides the specimens, or might as well be the specimens."""
+    if label is None:
+        for name, cells in columns.items():
+            own = [[cells[i] for i in rows] for rows in groups]
+            if all(map(in_runs, own)) and any(values[0] != values[-1] for values in own):
+                raise ValueError(f"the column {name!r} divides the specimens further; {SAY_IDS}")
+    elif not _called(POINT + SPECIMEN, {key: [], label: []}) and len(groups) > 1:
+        cells, whole = columns[label], ~np.isnan(points).any()
+        could_be_ids = _called(IDS, {label: cells}) or not (is_numeric(cells) or key.lower() == "id")
+        if could_be_ids and whole and _spread(points, groups) < _spread(points, _by_id(cells)):
+            raise ValueError(
+                f"either {key!r} or {label!r} may name the specimens, and the other the points; {SAY_IDS}"
+            )
+
+
+def _block_names(groups: Groups, lines: list[int], captions: dict[int, str]) -> list[str]:
+    """The comment or title above each block, if each has one of its own."""
+    ends = [0, *(lines[rows[-1]] for rows in groups)]
+    above = [range(lines[rows[0]] - 1, end, -1) for rows, end in zip(groups, ends)]
+    names = [next((captions[line] for line in between if line in captions), "") for between in above]
+    return names if len(names) > 1 and all(names) and len(set(names)) == len(names) else [""] * len(names)
+
+
+def long_records(
+    points: np.ndarray, others: Columns, ids: list[str] | None, lines: list[int], captions: dict[int, str]
+) -> list[Record]:
+    """For points (n, 2) on these lines. Columns that are constant within each specimen go into `meta`."""
+    label = next(iter(_called(POINT, others)), None)
+    filled = {name: _filled_down(cells) for name, cells in others.items() if name != label}
+    key = _id_column(filled, label is not None) if ids is None else None
+    ids = filled.pop(key) if key is not None else _filled_down(ids or [""] * len(lines))
+    groups = _by_id(ids)
+    names = [ids[rows[0]] for rows in groups]
+    if len(groups) == 1 and len(blocks := _blocks(lines)) > 1:
+        groups, names = blocks, [name or ids[0] for name in _block_names(blocks, lines, captions)]
+        for rows in (rows for rows in blocks if len(rows) < 3):
+            raise ValueError(
+                f"line {lines[rows[0]]}: blank lines or comments divide the points into specimens, and this one has "
+                f"only {len(rows)}; remove any such line inside a specimen"
+            )
+    label = label or _label_column({name: others[name] for name in filled}, groups)
+    if key is not None:
+        _require_plain_ids(points, others | filled, groups, key, label)
+
+    constant = [
+        name for name, cells in filled.items() if all(len({cells[i] for i in rows}) == 1 for rows in groups)
+    ]
+    meta = {name: typed([others[name][rows[0]] for rows in groups]) for name in constant}
+    records = []
+    for s, (name, rows) in enumerate(zip(names, groups)):
+        labels = [] if label is None else [others[label][i] for i in rows]
+        if len(set(labels)) < len(labels):
+            at = next(k for k in range(len(rows)) if labels[k] in labels[:k])
+            raise ValueError(
+                f"line {lines[rows[at]]}: point {labels[at]!r} comes twice in specimen {name!r}; {SAY_IDS}"
+            )
+        own = {column: cells[s] for column, cells in meta.items()}
+        kind = NAPARI_KINDS.get(own.get("shape-type", ""), "")
+        records.append(Record(name or None, points[rows], own, kind=kind, labels=labels, line=lines[rows[0]]))
+    return records
