@@ -68,3 +68,25 @@ def spline_of_mean(mean, shape):
 
     present = ~np.isnan(shape[:, 0])
     return RBFInterpolator(mean[present], shape[present])(mean)
+
+
+WORDS = [
+    "",
+    *'\n,; \t"=-0x²\0<{#',
+    "9" * 30,
+    "1e308",
+    "1e-320",
+    "NA",
+    "inf",
+    "LM=0\n",
+    "POINTS=2\n",
+    "SCALE=1e308\n",
+]
+
+
+def mangled(text, rng):
+    """A file's text, with up to three stretches replaced by something that a parser might stumble on."""
+    for _ in range(rng.integers(1, 4)):
+        at = rng.integers(len(text) + 1)
+        text = text[:at] + WORDS[rng.integers(len(WORDS))] + text[at + rng.choice([0, 1, 3, 12, 999]) :]
+    return text

@@ -70,7 +70,7 @@ class _Reading:
             record.id = record.id or (
                 file.stem if len(found) == 1 else f"{file.stem}_{i}" if self.folder else str(i)
             )
-            record.source = name + (f", line {record.line}" if record.line else "")
+            record.source = f"{name}, {record.source}" if record.source else name
             record.meta |= place if self.folder else {}
         self.records[file] = found
 

@@ -1,5 +1,7 @@
 """From records to landmarks: the same points, and the same curves, in one order."""
 
+import re
+import unicodedata
 from collections import Counter
 
 import numpy as np
@@ -19,16 +21,38 @@ CURVE_POINTS = (
 )
 
 
+def _plain(name: str) -> str:
+    """A point's name, whatever its case, its spacing and any full stop."""
+    return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFKC", name).casefold()).rstrip(".")
+
+
+def _require_one_spelling(records: list[Record], labels: list[list[str]]) -> None:
+    """Refuse a specimen that alone has one name, and alone lacks another."""
+    counts = Counter(name for own in labels for name in own)
+    nearly_all = {name for name, count in counts.items() if count == len(records) - 1}
+    for record, own in zip(records, labels):
+        if (odd := [name for name in own if counts[name] == 1]) and (
+            lacking := sorted(nearly_all - set(own))
+        ):
+            raise ValueError(
+                f"{record} has a point {odd[0]!r}, where the others have {lacking[0]!r}. Spell them alike or, "
+                "if they are two points, write NA for the missing ones"
+            )
+
+
 def _match_labels(records: list[Record]) -> None:
     """Put named points in one order. A name that a specimen lacks is a missing point."""
     if not any(record.labels for record in records):
         return
-    labels = [[name.casefold() for name in record.labels] for record in records]
+    plain = {name: _plain(name) for record in records for name in record.labels}
+    labels = [[plain[name] for name in record.labels] for record in records]
     names = list(dict.fromkeys(name for own in sorted(labels, key=len, reverse=True) for name in own))
     all_named = all(len(set(own)) == len(record.points) for own, record in zip(labels, records))
     if not all_named or len(names) > SHARED_NAMES * max(map(len, labels)):
         return
     numbered = all(name.isdecimal() for name in names)
+    if not numbered:
+        _require_one_spelling(records, labels)
     place = {name: j for j, name in enumerate(sorted(names, key=natural) if numbered else names)}
     for record, own in zip(records, labels):
         at = [place[name] for name in own]

@@ -48,8 +48,7 @@ class Record:
     kind: str = ""  # if the file says: "points", an open "line", a closed "polygon", or what else it is
     y_down: bool | None = None  # if the format says
     labels: Sequence[str] = ()  # the names of the points, where the file gives them
-    line: int | None = None
-    source: str = ""  # the file and line, for messages
+    source: str = ""  # for messages: where it is in its file, to which the file's name is then added
 
     @property
     def blank(self) -> bool:

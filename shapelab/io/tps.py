@@ -94,7 +94,7 @@ def parse_tps(text: str, decimal: str | None) -> list[Record]:
     for keys in _records(text):
         record, sizes = _record(text, keys, decimal, blocks)
         line, position = line + text.count("\n", position, keys[0][2]), keys[0][2]
-        record.line = line
+        record.source = f"line {line}"
         records.append((record, sizes))
     points, end = parse_blocks(text, blocks, decimal), 0
     points[coded_as_missing(points, tps=True)] = np.nan

@@ -1,4 +1,5 @@
 import numpy as np
+import plain
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -15,21 +16,13 @@ STEREO = (
     "<shapes type=list>\n<landmarks.pixel nrow=3 >\n"
     "\ta b\t10.5\t20\n\tc\t40\t21\n\td\t33\t55.25\n</landmarks.pixel>\n</shapes>"
 )
+CURVED = STEREO.replace(
+    "</shapes>", "<curves.pixel type=list>\n<c type=matrix>\n1 2\n4 3\n2 9\n</c>\n</curves.pixel></shapes>"
+)
+BLOCKS = "# a\n10.5 20\n40 21\n33 55.25\n\n# b\n11 22\n41.5 20\n30 57\n"
 TWO = {"a.tps": TPS, "wide.csv": WIDE, "long.csv": LONG, "a.nts": NTS}
 ONE = {"a.pts": PTS, "stereo.txt": STEREO, "a.txt": "10.5\t20\n40\t21\n33\t55.25\n"}
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(name, text, encoding="utf-8", reader=sl.read_landmarks, **settings):
-        (tmp_path / name).write_bytes(text.encode(encoding))
-        return (
-            reader(tmp_path / name, **settings)
-            if encoding != "cp1251"
-            else reader(tmp_path / name, encoding=encoding)
-        )
-
-    return read
+FUZZED = TWO | ONE | {"curved.txt": CURVED, "blocks.txt": BLOCKS}
 
 
 @pytest.mark.parametrize("name", TWO | ONE)
@@ -89,7 +82,9 @@ def test_without_a_header_the_values_settle_the_layout(read, mice, layout):
     [
         ("a.tps", TPS.replace("40 21", "-1 -1")),
         ("a.tps", TPS.replace("40 21", "NA NA")),
+        ("a.tps", TPS.replace("40 21", "-999 -999")),
         ("a.nts", NTS.replace("40 21", "-999 -999")),
+        ("a.nts", NTS.replace("40 21", "7 7").replace("-999 DIM=2", "DIM=2 7")),
         ("a.csv", WIDE.replace("40,21", ",")),
         ("a.csv", WIDE.replace("40,21", "9999,9999")),
         ("a.csv", LONG.replace("007,2,40,21\n", "")),
@@ -169,7 +164,7 @@ def test_the_named_settings_settle_them(read):
     assert_array_equal(
         read("a.csv", "n,u,v\na,10.5,20\na,40,21\na,33,55.25", columns=["u", "v"], id_column="n"), [A]
     )
-    assert read("a.tps", TPS.replace("Müller", "Жук"), "cp1251").ids[1] == "Жук"
+    assert read("a.tps", TPS.replace("Müller", "Жук"), "cp1251", encoding="cp1251").ids[1] == "Жук"
 
 
 def test_what_is_written_reads_back_whole(tmp_path, wings, rng):
@@ -187,40 +182,11 @@ def test_what_is_written_reads_back_whole(tmp_path, wings, rng):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize("name", TWO | ONE)
+@pytest.mark.parametrize("name", FUZZED)
 def test_fuzzed_files_raise_nothing_but_value_error(read, name, rng):
-    words = [
-        "",
-        "\n",
-        ",",
-        ";",
-        " ",
-        "\t",
-        '"',
-        "=",
-        "-",
-        "0",
-        "9" * 30,
-        "1e308",
-        "1e-320",
-        "NA",
-        "inf",
-        "x",
-        "²",
-        "\0",
-        "LM=0\n",
-        "POINTS=2\n",
-        "SCALE=1e308\n",
-        "<",
-        "{",
-        "#",
-    ]
     outcomes = set()
     for trial in range(400):
-        text = (TWO | ONE)[name]
-        for _ in range(rng.integers(1, 4)):
-            at = rng.integers(len(text) + 1)
-            text = text[:at] + words[rng.integers(len(words))] + text[at + rng.choice([0, 1, 3, 12, 999]) :]
+        text = plain.mangled(FUZZED[name], rng)
         try:
             outcomes.add(type(read(name, text, reader=sl.read_landmarks if trial % 3 else sl.read_outlines)))
         except ValueError:
@@ -260,3 +226,14 @@ def test_two_tracings_under_one_id_are_not_merged(read):
     with pytest.raises(ValueError, match="'side'.*id_column="):
         read("a.csv", text)
     assert_array_equal(read("a.csv", text, id_column="side"), [A, B])
+
+
+def test_a_stray_negative_coordinate_does_not_make_a_marker_a_point(read):
+    shapes = read("a.tps", TPS.replace("40 21", "-1 -1").replace("11 22", "-2 22"))
+    assert_array_equal(shapes, [[A[0], (NA, NA), A[2]], [(-2, 22), *B[1:]]])
+
+
+def test_nts_numbers_may_touch(read):
+    shapes = read("a.nts", "1 1B 6 0\nA-1 0.25-0.06 1.5E-01-0.18-.5 0.0")
+    assert_array_equal(shapes, [[(0.25, -0.06), (0.15, -0.18), (-0.5, 0)]])
+    assert shapes.ids[0] == "A-1"

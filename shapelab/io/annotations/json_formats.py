@@ -28,7 +28,7 @@ def _coco(data: dict) -> Iterator[Mark]:
         if isinstance(region, dict):
             yield Mark("run-length mask", [], *where)
         elif region:
-            yield Mark("polygon", [np.reshape(part, (-1, 2)) for part in region], *where)
+            yield Mark("polygon", [np.array(part, float).reshape(-1, 2) for part in region], *where)
         elif not keypoints:
             yield Mark("box", [], *where)
         if keypoints:

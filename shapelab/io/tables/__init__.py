@@ -94,7 +94,12 @@ def parse_table(rows: Rows, settings: Settings) -> list[Record]:
         layout = "xy" if paired else settings.layout or guess_layout(values[kept], bool(alternating))
         return wide_records(_points(values[kept], layout), others, ids)
     records = long_records(
-        _points(values[kept], "xy")[:, 0], others, ids, [body[i][0] for i in kept], captions
+        _points(values[kept], "xy")[:, 0],
+        others,
+        ids,
+        [body[i][0] for i in kept],
+        captions,
+        settings.outlines,
     )
     if paired and header and not pairs_in(header) and pixel_axes(header):
         for record in records:

@@ -152,7 +152,7 @@ def by_values(header: list[str] | None, table: Table, keys: list[int]) -> list[i
             is_counter(first := table[found[0]]) or (in_runs(first) and len(set(first)) > 1)
         ):
             found.pop(0)
-    if len(found) < 2 or (header and len(found) < 6 and has_others):
+    if len(found) < 2 or (header and len(found) < 6 and (has_others or is_counter(table[found[0]]))):
         raise NoCoordinates(f"no columns of coordinates were found; {SAY_COLUMNS}")
     if len(found) == 3:
         raise three_d("the table has three columns of numbers")

@@ -1,7 +1,7 @@
 """Tables with a row for each point."""
 
 from collections import defaultdict
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import numpy as np
 
@@ -62,11 +62,23 @@ def _by_id(ids: list[str]) -> Groups:
     return list(collected.values())
 
 
-def _blocks(lines: list[int]) -> Groups:
-    """The runs of rows that nothing comes between: no blank line, comment or header. Double spacing is no break."""
-    steps = np.diff(lines)
+def _goes_on(points: np.ndarray, one: np.ndarray, other: np.ndarray) -> bool:
+    """Whether a block carries on where another stops, well short of closing an outline."""
+    a, b = points[one] @ [1, 1j], points[other] @ [1, 1j]
+    step, opening = abs(b[0] - a[-1]), max(abs(a[-1] - a[0]), abs(b[-1] - b[0]))
+    longest = np.abs(np.concatenate([np.diff(a), np.diff(b)])).max(initial=0)
+    return bool(step <= longest < opening / 2)
+
+
+def _blocks(points: np.ndarray, lines: list[int], outlines: bool) -> Groups:
+    """The runs of rows with no blank line, comment or header inside. Double spacing and a stray line are no breaks."""
+    steps, rows = np.diff(lines), np.arange(len(lines))
     spacing = np.quantile(steps, 0.5, method="lower") if len(steps) else 1
-    return [block.tolist() for block in np.split(np.arange(len(lines)), np.flatnonzero(steps > spacing) + 1)]
+    blocks = np.split(rows, np.flatnonzero(steps > spacing) + 1)
+    if sum(len(block) >= 3 for block in blocks) <= 1:
+        return [rows.tolist()]
+    breaks = [other[0] for one, other in pairwise(blocks) if not (outlines and _goes_on(points, one, other))]
+    return [block.tolist() for block in np.split(rows, breaks)]
 
 
 def _label_column(columns: Columns, groups: Groups) -> str | None:
@@ -95,7 +107,8 @@ def _require_plain_ids(
                 raise ValueError(f"the column {name!r} divides the specimens further; {SAY_IDS}")
     elif not _called(POINT + SPECIMEN, {key: [], label: []}) and len(groups) > 1:
         cells, whole = columns[label], ~np.isnan(points).any()
-        could_be_ids = _called(IDS, {label: cells}) or not (is_numeric(cells) or key.lower() == "id")
+        plainly_ids = key.lower() == "id" and not is_numeric(columns[key])
+        could_be_ids = _called(IDS, {label: cells}) or not (is_numeric(cells) or plainly_ids)
         if could_be_ids and whole and _spread(points, groups) < _spread(points, _by_id(cells)):
             raise ValueError(
                 f"either {key!r} or {label!r} may name the specimens, and the other the points; {SAY_IDS}"
@@ -111,7 +124,12 @@ def _block_names(groups: Groups, lines: list[int], captions: dict[int, str]) -> 
 
 
 def long_records(
-    points: np.ndarray, others: Columns, ids: list[str] | None, lines: list[int], captions: dict[int, str]
+    points: np.ndarray,
+    others: Columns,
+    ids: list[str] | None,
+    lines: list[int],
+    captions: dict[int, str],
+    outlines: bool,
 ) -> list[Record]:
     """For points (n, 2) on these lines. Columns that are constant within each specimen go into `meta`."""
     label = next(iter(_called(POINT, others)), None)
@@ -120,13 +138,10 @@ def long_records(
     ids = filled.pop(key) if key is not None else _filled_down(ids or [""] * len(lines))
     groups = _by_id(ids)
     names = [ids[rows[0]] for rows in groups]
-    if len(groups) == 1 and len(blocks := _blocks(lines)) > 1:
+    place = "line"
+    if len(groups) == 1 and len(blocks := _blocks(points, lines, outlines)) > 1:
         groups, names = blocks, [name or ids[0] for name in _block_names(blocks, lines, captions)]
-        for rows in (rows for rows in blocks if len(rows) < 3):
-            raise ValueError(
-                f"line {lines[rows[0]]}: blank lines or comments divide the points into specimens, and this one has "
-                f"only {len(rows)}; remove any such line inside a specimen"
-            )
+        place = "the block between blank lines or comments at line"
     label = label or _label_column({name: others[name] for name in filled}, groups)
     if key is not None:
         _require_plain_ids(points, others | filled, groups, key, label)
@@ -145,5 +160,9 @@ def long_records(
             )
         own = {column: cells[s] for column, cells in meta.items()}
         kind = NAPARI_KINDS.get(own.get("shape-type", ""), "")
-        records.append(Record(name or None, points[rows], own, kind=kind, labels=labels, line=lines[rows[0]]))
+        records.append(
+            Record(
+                name or None, points[rows], own, kind=kind, labels=labels, source=f"{place} {lines[rows[0]]}"
+            )
+        )
     return records

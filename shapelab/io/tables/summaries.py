@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from bisect import bisect
 from collections.abc import Callable
 
 import numpy as np
@@ -10,6 +11,7 @@ from ...options import listed
 from ...tabular.rows import Rows
 
 AGREES = 1e-3  # relative, besides the rounding of the row as written
+MOST_COLUMNS = 0.75  # must agree: a few cells may have been changed since the summary was made
 MOST_DECIMALS = 12
 
 
@@ -24,6 +26,7 @@ def _count(values: np.ndarray) -> np.ndarray:
 
 MEAN, SUM = "means?|average|avg|mittelwert|moyenne|promedio|m[eé]dia", "totals?|sum|summe|gesamt|somme|suma"
 SD = r"sd|s\.d|st\.? ?dev|std\.? ?dev|std|deviation"
+SURE = f"{MEAN}|{SUM}|{SD}"
 #: The names of each statistic, and its value in each column.
 STATISTICS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     MEAN: lambda v: np.nanmean(v, axis=0),
@@ -54,7 +57,27 @@ def _sums_up(row: np.ndarray, name: str, others: np.ndarray) -> bool:
         rounding = 0.51 * 10.0**-decimals
         named = [f(others) for names, f in STATISTICS.items() if re.search(WORD.format(names), name)]
         agree = np.isclose(row, np.vstack(named), AGREES, rounding)
-    return bool(given.any() and agree[:, given].all(axis=1).any())
+    return bool(given.any() and agree[:, given].mean(axis=1).max() >= MOST_COLUMNS)
+
+
+def _named_rows(labels: list[list[str]], n: int) -> dict[int, str]:
+    """The rows that are named after a statistic, in runs that end the table or that have a mean, a sum or an SD.
+
+    Elsewhere such a name is an id: a dog can be called Max.
+    """
+    names: dict[int, str] = {}
+    for column in labels:
+        cells = {cell for cell in set(column) if ANY_STATISTIC.search(cell)}
+        rows = [i for i, cell in enumerate(column) if cell in cells]
+        if len(rows) == len(cells) or 2 * len(rows) <= n:  # and not a value that most specimens have
+            for run in _runs(np.array(rows, int)) if rows else ():
+                if run[-1] == n - 1 or any(re.search(WORD.format(SURE), column[i]) for i in run):
+                    names = {i: column[i] for i in run.tolist()} | names
+    return names
+
+
+def _runs(rows: np.ndarray) -> list[np.ndarray]:
+    return np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1)
 
 
 def specimen_rows(body: Rows, values: np.ndarray, labels: list[list[str]]) -> np.ndarray:
@@ -62,32 +85,22 @@ def specimen_rows(body: Rows, values: np.ndarray, labels: list[list[str]]) -> np
 
     It may sum up all the other rows, or those since the last summary.
     """
-    names = {}
-    for column in labels:
-        cells = {cell for cell in set(column) if ANY_STATISTIC.search(cell)}
-        rows = [i for i, cell in enumerate(column) if cell in cells]
-        if len(rows) == len(cells) or 2 * len(rows) <= len(body):  # and not a value that most specimens have
-            names |= {i: column[i] for i in rows if i not in names or len(column[i]) > 1}
+    names = _named_rows(labels, len(body))
     keep, plain = np.ones(len(body), bool), np.setdiff1d(np.arange(len(body)), list(names))
     if not names or len(plain) < 2:
         return keep
-    runs = np.split(plain, np.flatnonzero(np.diff(plain) > 1) + 1)
+    runs = _runs(plain)
     starts = [run[0] for run in runs]
     for i, name in names.items():
-        above = runs[max(np.searchsorted(starts, i) - 1, 0)]
-        at_an_end = not plain[0] < i < plain[-1]
-        keep[i] = not (
-            _sums_up(values[i], name, values[above])
-            or (at_an_end and _sums_up(values[i], name, values[plain]))
-        )
+        above = runs[max(bisect(starts, i) - 1, 0)]
+        everything = [] if plain[0] < i < plain[-1] else [plain, np.arange(max(i, 1))]
+        keep[i] = not any(_sums_up(values[i], name, values[rows]) for rows in [above, *everything])
     if not keep.all():
         lines = listed(body[i][0] for i in np.flatnonzero(~keep)).replace("'", "")
         warnings.warn(
             f"line {lines}: totals, means and the like are no specimens, and are left out", stacklevel=2
         )
-    if doubtful := [
-        name for i, name in names.items() if keep[i] and re.fullmatch(f"(?i){MEAN}|{SUM}|{SD}", name)
-    ]:
+    if doubtful := [name for i, name in names.items() if keep[i] and re.fullmatch(SURE, name.lower())]:
         warnings.warn(
             f"{listed(doubtful)}: kept as specimens, since they do not sum up the other rows", stacklevel=2
         )
