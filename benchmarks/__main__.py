@@ -4,7 +4,7 @@ import argparse
 import re
 from pathlib import Path
 
-from . import calls, models, outlines, search, widgets
+from . import calls, cleaning, models, outlines, search, widgets
 
 TABLES = {
     table.__name__: table
@@ -17,6 +17,8 @@ TABLES = {
             outlines.segmentation,
             outlines.erased_edge,
             outlines.reading,
+            cleaning.screening,
+            cleaning.screening_cost,
             widgets.widgets,
         ),
     ]

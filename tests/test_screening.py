@@ -1,7 +1,10 @@
+import tracemalloc
+
 import numpy as np
 import plain
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.distance import pdist
 
 import shapelab as sl
 
@@ -77,3 +80,74 @@ def test_imputation_refuses_to_invent(wings):
     x[:, 2] = np.nan
     with pytest.raises(ValueError, match="no specimen has point 2"):
         sl.impute(x)
+
+
+def misplace(points, i, j, angle):
+    points[i, j] += pdist(points[i]).max() / 4 * np.array([np.cos(angle), np.sin(angle)])
+
+
+@pytest.mark.parametrize("free_start", [False, True])
+@pytest.mark.parametrize("load", [sl.datasets.mouse_vertebrae, sl.datasets.cortical_outlines])
+def test_misplaced_points_are_named(load, free_start, rng):
+    x = np.delete(load().points, [0, 12], axis=0)  # these two mice have faults of their own
+    x = plain.retraced(sl.resample(x, 64), rng) if free_start else x
+    planted = {i: int(rng.integers(x.shape[1])) for i in range(0, 60, 4)}
+    for i, j in planted.items():
+        misplace(x, i, j, rng.uniform(0, 7))
+    report = sl.screen(sl.Shapes(x, free_start=free_start))
+    assert list(report["misplaced"]) == [(planted[i],) if i in planted else () for i in range(len(x))]
+
+
+def test_what_is_flagged_among_the_real_mice_is_a_real_fault(mice):
+    report = sl.screen(mice)
+    assert flagged(report, "swapped") == [0] and not report[["outlier", "misplaced", "reversed"]].map(
+        bool
+    ).any(axis=None)
+    a, b = report["swapped"][0][0]
+    steps = np.diff(mice[0][a : b + 1, 0])
+    assert np.count_nonzero(np.diff(np.sign(steps))) >= 2  # the outline goes to and fro along a straight edge
+
+
+@pytest.mark.parametrize("curves", [None, [list(range(10, 21)), list(range(40, 50))]])
+def test_a_curve_traced_backwards_is_no_series_of_swaps(mice, curves):
+    x = mice.points[1:].copy()
+    x[3, 10:21], x[9, 40:50] = x[3, 10:21][::-1].copy(), x[9, 40:50][::-1].copy()
+    report = sl.screen(sl.Shapes(x, curves=curves))
+    assert report["reversed"][3] == ((10, 20),) and report["reversed"][9] == ((40, 49),)
+    assert flagged(report, "reversed") == [3, 9] and not flagged(report, "swapped") + flagged(
+        report, "misplaced"
+    )
+
+
+def egg_outlines(n, lean, noise, rng):
+    """Simulated outlines that lie alike, and are symmetric but for `lean`."""
+    t = 2 * np.pi * np.arange(64) / 64
+    waves = np.exp(1j * np.outer(np.arange(-6, 8), t))
+    rough = noise * (rng.normal(size=(n, 14, 2)) @ [1, 1j]) @ waves
+    return sl.Shapes(np.exp(1j * t) + 0.3 * np.exp(-1j * t) + lean * (1 + 1j) * waves[8] + rough)
+
+
+def test_mirror_images_are_found_beside_a_nearly_symmetric_mean(rng):
+    outlines = egg_outlines(200, 0.03, 0.009, rng).replace(free_start=True)
+    mean = sl.mean_shape(outlines)
+    assert sl.distance(mean, mean * [-1, 1]) < 1.8 * np.median(sl.distance(outlines, mean))
+    outlines.points[:20, :, 0] *= -1
+    found = flagged(sl.screen(outlines), "mirrored")
+    assert len(found) >= 14 and max(found) < 20
+
+
+def test_nearly_symmetric_outlines_that_lie_alike_are_not_ambiguous(rng):
+    assert sl.screen(egg_outlines(200, 0, 0.01, rng).replace(free_start=True))["ambiguous"].mean() < 0.01
+
+
+def test_memory_grows_in_proportion_to_the_points(mice):
+    def peak(m):
+        sample = sl.resample(mice, m)
+        sample.points[3, [5, m // 2]] = sample.points[3, [m // 2, 5]]
+        tracemalloc.start()
+        assert (5, m // 2) in sl.screen(sample)["swapped"][3]
+        used = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return used
+
+    assert peak(4000) < 5 * peak(1000)

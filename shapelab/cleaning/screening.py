@@ -1,50 +1,110 @@
 """Looking for the faults of digitising before they reach an analysis."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
-from ..index import ShapeIndex
 from ..kendall import distance, preshape
 from ..kendall.majority import CLEARLY_NEARER, both_distances, laid_on, majority_mean, mirrored
 from ..kendall.starts import match_starts
 from ..shapes import Points, Shapes, as_sample
 from ..threads import one_blas_thread
+from .order import BOTH_OUT, EACH_OUT, Change, disorder
+from .repeats import originals
+from .strays import strays
+
+ROUNDING = 1e-9  # a distance this small is none
+LEAST_SAMPLE = 5  # specimens; fewer do not show what is usual
+MAD_TO_SD = 1.4826  # for a Gaussian
+OUTLIER_SDS, OUTLIER_MEDIANS = 5, 3  # an outlier's distance is beyond both; real distances have a long tail
+COPY = 1e-3  # of the usual distance: what rounding a specimen's coordinates leaves
+ASYMMETRIC = (
+    1.8  # usual distances between the mean and its mirror image: no specimen then crosses over by chance
+)
+BETTER_TURNED = 2  # times nearer the mean: no accident of a nearly symmetric outline
+LEAST_VARIANCE = 0.25  # of the points' mean variance: no point is trusted to vary less
 
 
 def _outliers(distances: np.ndarray) -> np.ndarray:
     middle = np.median(distances)
-    spread = 1.4826 * np.median(np.abs(distances - middle))
-    return (distances > max(middle + 5 * spread, 2 * middle, 1e-9)) & (len(distances) >= 5)
+    spread = MAD_TO_SD * np.median(np.abs(distances - middle))
+    limit = max(middle + OUTLIER_SDS * spread, OUTLIER_MEDIANS * middle, ROUNDING)
+    return (distances > limit) & (len(distances) >= LEAST_SAMPLE)
 
 
-def _originals(z: np.ndarray, free_start: bool, tolerance: float) -> np.ndarray:
-    """For each shape, the first one that it repeats, which may be itself."""
-    hits = ShapeIndex(free_start=free_start).fit(z).query(z, k=min(len(z), 4))
-    first = np.where(hits.distances <= tolerance, hits.indices, np.arange(len(z))[:, None]).min(axis=1)
-    while (first[first] != first).any():
-        first = first[first]
-    return first
+def _mirrored(plain: np.ndarray, mirror: np.ndarray, asymmetry: float) -> np.ndarray:
+    """Which are clearly nearer the mean when mirrored, if the sample has a side: if most clearly face one way."""
+    wrong, right = mirror < CLEARLY_NEARER * plain, plain < CLEARLY_NEARER * mirror
+    asymmetric = asymmetry > ASYMMETRIC * np.median(np.minimum(plain, mirror)) + ROUNDING
+    return wrong & (asymmetric or right.mean() > 0.5)
 
 
-def _swaps(z: np.ndarray, mean: np.ndarray, variances: np.ndarray) -> tuple[tuple[int, int], ...]:
-    """The pairs of one shape's points that are out of place, and in place once exchanged."""
-    at, pairs = np.flatnonzero(~np.isnan(z)), list[tuple[int, int]]()
-    z, mean, variances = z[at], mean[at], variances[at]
-    target = preshape(mean)
-    for _ in range(min(5, len(z) - 3)):
-        unit = preshape(z)
-        fits = np.vdot(unit, target) - (unit[:, None] - unit).conj() * (target[:, None] - target)
-        i, j = divmod(int(np.abs(fits).argmax()), len(z))
-        changed = z.copy()
-        changed[[i, j]] = z[[j, i]]
-        before, after = (
-            np.abs(laid_on(v[None], mean).points[0] - mean)[[i, j]] ** 2 / variances[[i, j]]
-            for v in (z, changed)
-        )
-        if before.sum() < max(16, 4 * after.sum()) or before.min() < 4:
-            break
-        z, pairs = changed, [*pairs, (int(at[min(i, j)]), int(at[max(i, j)]))]
-    return tuple(sorted(pairs))
+def _traced_runs(sample: Shapes, kept: np.ndarray) -> list[Change]:
+    """The reversal of each curve whose points are numbered in a row, and of a whole outline."""
+    m, runs = sample.shape[1], [curve for curve in sample.curves or [] if (np.diff(curve) == 1).all()]
+    ends = [(run[0], run[-1]) for run in runs] + ([(0, m - 1), (1, m - 1)] if sample.closed else [])
+    place = {int(point): j for j, point in enumerate(kept)}
+    return [
+        Change(place[first], place[last], True) for first, last in ends if first in place and last in place
+    ]
+
+
+def _in_order(z: np.ndarray, mean: np.ndarray, runs: list[Change]) -> tuple[list[list[Change]], np.ndarray]:
+    """For each shape, the changes that put its points in order; and the shapes with those made."""
+    squares = np.abs(laid_on(z, mean).points - mean) ** 2
+    variances = np.nanmedian(squares, axis=0) / np.log(2)  # the median of an exponential
+    variances = np.maximum(variances, LEAST_VARIANCE * variances.mean() + ROUNDING**2)
+    second, first = np.partition(np.nan_to_num(squares / variances), -2, axis=1)[:, -2:].T
+    changes: list[list[Change]] = [[] for _ in z]
+    ordered = z.copy()
+    for i in np.flatnonzero((second > EACH_OUT) & (first + second > BOTH_OUT) & (len(z) >= 3)):
+        changes[i], ordered[i] = disorder(z[i], mean, variances, runs)
+    return changes, ordered
+
+
+def _whole_steps(Z: np.ndarray, mean: np.ndarray) -> np.ndarray:
+    """The order (n, m) of each outline's points that fits the mean. A start between points would smear a stray one."""
+    m, (shift, reverse) = len(mean), match_starts(Z, mean, upright=False)
+    return (shift.round().astype(int)[:, None] + np.where(reverse, -1, 1)[:, None] * np.arange(m)) % m
+
+
+def _findings(sample: Shapes) -> dict[str, Any]:
+    """The columns of the report, for specimens that all have a shape."""
+    z, free_start = as_sample(sample, missing=True), sample.free_start
+    kept = np.flatnonzero(~np.isnan(z).all(axis=0))
+    z = preshape(sample) if free_start else z[:, kept]
+    mean = majority_mean(z, free_start)
+    plain, mirror = both_distances(z, mean, free_start)
+    flip = _mirrored(plain, mirror, distance(mean, mean.conj(), free_start=free_start))
+    upright, distances = np.where(flip[:, None], mirrored(z, free_start), z), np.where(flip, mirror, plain)
+    found: dict[str, Any] = {"mirrored": flip, "distance": distances, "outlier": _outliers(distances)}
+
+    if free_start:
+        as_imaged = match_starts(upright, mean).apply(upright)
+        found["ambiguous"] = laid_on(as_imaged, mean).distances > BETTER_TURNED * distances + ROUNDING
+        whole, facing = z, np.where(flip[:, None], z.conj(), z)
+        order = _whole_steps(facing, mean)
+        ordered = np.take_along_axis(facing, order, axis=1)
+    else:
+        changes, ordered = _in_order(upright, mean, _traced_runs(sample, kept))
+        for name, whole_run in {"swapped": False, "reversed": True}.items():
+            pairs = [[(c.first, c.last) for c in own if c.whole_run == whole_run] for own in changes]
+            found[name] = [tuple(sorted((int(kept[a]), int(kept[b])) for a, b in own)) for own in pairs]
+        laid, order = laid_on(upright, mean).points, np.broadcast_to(kept, z.shape)
+        whole = np.where(np.isnan(laid), mean, laid)
+        whole = np.where(flip[:, None], whole.conj(), whole)
+    if len(z) >= LEAST_SAMPLE:
+        found["misplaced"] = [
+            tuple(sorted(own[row].tolist())) for own, row in zip(order, strays(ordered, mean))
+        ]
+
+    first = originals(whole, mean, free_start, max(COPY * np.median(distances), ROUNDING))
+    repeats = first != np.arange(len(z))
+    return found | {
+        "duplicate": repeats,
+        "duplicate_of": np.where(repeats, sample.ids[first], np.array(None)),
+    }
 
 
 @one_blas_thread()
@@ -70,7 +130,9 @@ def screen(shapes: Points) -> pd.DataFrame:
     - `outlier`: its `distance` from the mean, once unmirrored, is far beyond the others'.
     - `duplicate`: it repeats the shape of an earlier specimen, `duplicate_of`.
     - `swapped`: the pairs of landmarks, counted from 0, that look exchanged.
-    - `ambiguous`: a free-start outline that fits better when turned, but not clearly better.
+    - `reversed`: the first and last points of each curve, or other run of points, that looks traced backwards.
+    - `misplaced`: the points that lie far from their places, although their neighbours do not.
+    - `ambiguous`: a free-start outline that fits twice as well when turned, but that `correspond` leaves as it lies.
 
     Examples
     --------
@@ -81,48 +143,25 @@ def screen(shapes: Points) -> pd.DataFrame:
     ['wing5']
     """
     sample = shapes if isinstance(shapes, Shapes) else Shapes(shapes)
-    z, free, n = as_sample(sample, missing=True), sample.free_start, len(sample)
+    z, n = as_sample(sample, missing=True), len(sample)
     missing = np.isnan(z).sum(axis=1)
-    flags = dict.fromkeys(["mirrored", "outlier", "duplicate", "ambiguous"], False)
-    report = pd.DataFrame({"id": sample.ids, "incomplete": missing > 0} | flags)
-    report = report.assign(swapped=[()] * n, missing=missing, distance=np.nan, duplicate_of=None)
-    spread = np.nan_to_num(z - z[np.arange(n), (~np.isnan(z)).argmax(axis=1), None]).any(axis=1)
-    report["outlier"] = ~spread & (missing <= z.shape[1] - 3)  # collapsed onto one point
-    rows = np.flatnonzero(spread & (missing <= (0 if free else z.shape[1] - 3)))
-    if not len(rows):
-        return report
-    z = z[rows][:, ~np.isnan(z[rows]).all(axis=0)]
-    kept = np.flatnonzero(~np.isnan(sample.points[rows, :, 0]).all(axis=0))
-    z = preshape(sample[rows]) if free else z
-    mean = majority_mean(z, free)
-    near, far = both_distances(z, mean, free)
-    typical = np.median(np.minimum(near, far))
-    # A nearly symmetric mean cannot tell left from right.
-    flip = (far < CLEARLY_NEARER * near) & (
-        distance(mean, mean.conj(), free_start=free) > 1.8 * typical + 1e-9
-    )
-    upright, distances = np.where(flip[:, None], mirrored(z, free), z), np.where(flip, far, near)
-    report.loc[rows, "mirrored"], report.loc[rows, "distance"] = flip, distances
-    report.loc[rows, "outlier"] = _outliers(distances)
-
-    laid = z if free else laid_on(upright, mean).points
-    filled = np.where(np.isnan(laid), mean, laid)
-    first = _originals(
-        np.where((flip & (not free))[:, None], filled.conj(), filled), free, max(1e-3 * typical, 1e-9)
-    )
-    repeats = first != np.arange(len(z))
-    report.loc[rows, "duplicate"] = repeats
-    report.loc[rows[repeats], "duplicate_of"] = sample.ids[rows[first[repeats]]]
-    if free:
-        report.loc[rows, "ambiguous"] = match_starts(upright, mean).ambiguous
-    elif len(z) >= 3:
-        squares = np.abs(laid - mean) ** 2
-        variances = np.nanmedian(squares, axis=0) / np.log(2)
-        variances = np.maximum(variances, 0.25 * variances.mean() + 1e-20)
-        swapped: list[tuple] = [()] * n
-        for i in np.flatnonzero(np.nanmax(squares / variances, axis=1) > 4):
-            swapped[rows[i]] = tuple(
-                (int(kept[a]), int(kept[b])) for a, b in _swaps(upright[i], mean, variances)
-            )
-        report["swapped"] = swapped
-    return report
+    enough = missing <= z.shape[1] - 3
+    first_point = z[np.arange(n), (~np.isnan(z)).argmax(axis=1), None]
+    collapsed = ~np.nan_to_num(z - first_point).any(axis=1)
+    report: dict[str, Any] = {
+        "id": sample.ids,
+        "incomplete": missing > 0,
+        "mirrored": np.zeros(n, bool),
+        "outlier": collapsed & enough,
+        "duplicate": np.zeros(n, bool),
+        "ambiguous": np.zeros(n, bool),
+        **{name: [()] * n for name in ("swapped", "reversed", "misplaced")},
+        "missing": missing,
+        "distance": np.full(n, np.nan),
+        "duplicate_of": np.full(n, None),
+    }
+    rows = np.flatnonzero(~collapsed & (missing == 0 if sample.free_start else enough))
+    for name, values in (_findings(sample[rows]) if len(rows) else {}).items():
+        for row, value in zip(rows, values):
+            report[name][row] = value
+    return pd.DataFrame(report)

@@ -150,7 +150,7 @@ class Catalogue:
             Z = self.preshapes[found.positions.flat[hits]]
             Z = np.where(found.reflected.flat[hits][:, None], Z.conj(), Z)
             queries = Q[np.arange(hits.start, hits.stop) // k]
-            shifts[hits], reverse[hits], _ = match_starts(Z, queries, upright=False)
+            shifts[hits], reverse[hits] = match_starts(Z, queries, upright=False)
 
         in_pieces(work, n * k, PIECE // m)
         return shifts, reverse

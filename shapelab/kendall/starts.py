@@ -12,6 +12,8 @@ from .mean import usual_turn
 from .preshapes import least_gap, preshape, turned_onto
 
 CLEARLY = 0.15  # a turned outline "fits clearly better" if it leaves under this share of the squared gap
+# Or if it takes this much off the squared gap: an outline that differs by 0.2 when turned is not nearly symmetric.
+LARGE_GAIN = 0.2**2
 SAME_START = 1 / 16  # of the way round; starts nearer than this belong to one peak of the fit
 REFERENCE_SHAPES = 2000  # enough for a mean whose error is a fiftieth of the sample's spread
 REFERENCE_ROUNDS = 4  # of matching and averaging; by then the mean has forgotten the outline that it began as
@@ -51,7 +53,6 @@ class Matching(NamedTuple):
 
     shift: np.ndarray
     reverse: np.ndarray
-    ambiguous: np.ndarray  # turned, the outline fits better from another start, but not clearly better
 
     def apply(self, z: np.ndarray) -> np.ndarray:
         """Outlines (n, m) in the reference's numbering."""
@@ -75,12 +76,12 @@ def match_starts(
 
     With `upright`, an outline is taken to lie as it was imaged, unless it fits clearly better when turned. That
     keeps a nearly symmetric one from being matched half a turn out. Turning must leave under the share
-    `clearly` of the squared distance.
+    `clearly` of the squared distance, or gain much.
     """
     n, m = Z.shape
     target, target_clockwise = spectrum(reference)
     target, target_clockwise = np.broadcast_to(target, (n, m)), np.broadcast_to(target_clockwise, n)
-    matching = Matching(np.empty(n), np.empty(n, bool), np.zeros(n, bool))
+    matching = Matching(np.empty(n), np.empty(n, bool))
 
     def work(rows: slice) -> None:
         a, (b, clockwise) = target[rows], spectrum(Z[rows])
@@ -88,8 +89,9 @@ def match_starts(
         if upright:
             upright_t, upright_fit = upright_peak(a.conj() * b)
             elsewhere = opposed | (np.cos(t - upright_t) < np.cos(2 * np.pi * SAME_START))
-            stay = elsewhere & (1 - fit >= clearly * (1 - upright_fit))
-            matching.ambiguous[rows] = stay & (fit > upright_fit)
+            best, as_imaged = 2 - 2 * fit, 2 - 2 * upright_fit  # the squared gaps
+            turn = (best < clearly * as_imaged) | (as_imaged - best > LARGE_GAIN)
+            stay = elsewhere & ~turn
             t, opposed = np.where(stay, upright_t, t), opposed & ~stay
         matching.shift[rows] = np.where(clockwise, -t, t) * m / (2 * np.pi) % m
         matching.reverse[rows] = clockwise ^ opposed ^ target_clockwise[rows]

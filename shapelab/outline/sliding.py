@@ -143,7 +143,7 @@ def _outline_runs(z: np.ndarray, T: np.ndarray, free_start: bool) -> list[list[R
     """For each closed outline, one run that goes the template's way, with as many points as the template."""
     m, own = len(T), Track(T, closed=True).fractions
     even, target = preshape(resample(z, m)), preshape(resample(T, m))
-    shift, reverse, _ = match_starts(even, target, clearly=1 / FAR_BETTER**2)
+    shift, reverse = match_starts(even, target, clearly=1 / FAR_BETTER**2)
     # A nearly symmetric shape must not lose its numbering for a slightly better fit.
     renumbered = free_start | (distance(even, target, free_start=True) < distance(even, target) / FAR_BETTER)
     runs = []

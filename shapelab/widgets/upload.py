@@ -57,10 +57,10 @@ class UploadExplorer(QueryExplorer):
         self.uploaded, self.report = shapes, report
         faults = {
             name: report["id"][report[name].map(bool)]
-            for name in ("mirrored", "outlier", "duplicate", "swapped")
+            for name in ("mirrored", "outlier", "duplicate", "swapped", "reversed", "misplaced")
         }
         found = "; ".join(f"{name}: {listed(ids, 5)}" for name, ids in faults.items() if len(ids))
-        self._note += f" Screening found {found or 'no mirror image, outlier, duplicate or swap'}."
+        self._note += f" Screening found {found or 'no fault'}."
 
     def controls(self) -> list[dict[str, Any]]:
         files = file_chooser("Your files")
