@@ -6,6 +6,8 @@ dependencies:
   - python>=3.11
   - anywidget>=0.9.18
   - charset-normalizer>=3.4
+  - defusedxml>=0.7.1
+  - formulaic>=1.1
   - ipywidgets>=8.1.5
   - joblib>=1.4
   - lazy-loader>=0.4
@@ -22,6 +24,7 @@ dependencies:
   - scikit-learn>=1.6
   - scipy>=1.14
   - threadpoolctl>=3.5
+  - tifffile>=2024.8.30
   - tqdm>=4.66.3
   - xlrd>=2.0.1
   - jupyterlab>=4.3

@@ -10,8 +10,8 @@
 # # 8. Your own data
 #
 # Real files have missing points, a specimen that lay face down, two landmarks clicked in the wrong order,
-# and one record saved twice. None of these stops an analysis. They only make it wrong. This chapter goes
-# from a file to results, and it runs on *your* file if you change one cell.
+# one clicked in the wrong place, and a record saved twice. None of these stops an analysis. They only make
+# it wrong. This chapter goes from a file to results, and it runs on *your* file if you change one cell.
 
 # %%
 import tempfile
@@ -34,7 +34,7 @@ from shapelab.plot import COLORS
 
 # %% [markdown]
 # To have something to mend, we write a practice file into a temporary folder. It holds 12 points from each
-# real mouse vertebra, with **four faults planted**.
+# real mouse vertebra, with **five faults planted**.
 
 # %%
 folder = Path(tempfile.mkdtemp(prefix="shapelab-"))
@@ -44,14 +44,16 @@ faulty[3, :, 0] *= -1
 faulty[8, [2, 9]] = faulty[8, [9, 2]]
 faulty[15, 4:6] = np.nan
 faulty[21] = faulty[20]
+faulty[40, 7] += [30, 45]
 sl.write_tps(mice.replace(points=faulty), folder / "practice.tps")
-mice.to_frame()[["id", "group"]].to_csv(folder / "practice.csv", index=False)
+sl.write_table(mice.to_frame()[["id", "group"]], folder / "practice.csv")
 
 # %% [markdown]
 # ## The one cell to change
 #
 # `PATH` is a file or a folder of landmarks: TPS, NTS, CSV, Excel, MorphoJ text, XY text, `.pts`,
-# StereoMorph or ImageJ. `TABLE` is a spreadsheet with a column `id`, or `None`. `GROUP` names the column
+# StereoMorph, ImageJ, or the JSON or XML of an annotation tool.
+# `TABLE` is a spreadsheet with a column `id`, or `None`. `GROUP` names the column
 # that holds your groups. Without such a column, the steps that need groups are skipped. Results are written
 # to the folder `OUT`, which is a temporary one until you change it.
 
@@ -84,11 +86,13 @@ plt.show()
 # %% [markdown]
 # `screen` makes the same inspection for each specimen. Its tests are simple. A specimen is *mirrored* if
 # its mirror image is clearly nearer the mean. Two landmarks are *swapped* if both are out of place, and
-# exchanging them puts them right.
+# exchanging them puts them right. A curve is *reversed* if it fits when read backwards. A point is
+# *misplaced* if it lies far from where the specimen's other points put it: real variation takes a point's
+# neighbours along, and a slip of the hand does not.
 
 # %%
 report = sl.screen(shapes)
-faults = ["incomplete", "mirrored", "duplicate", "outlier", "swapped"]
+faults = ["incomplete", "mirrored", "duplicate", "outlier", "swapped", "reversed", "misplaced"]
 flagged = report[report[faults].map(bool).any(axis=1)]
 print(flagged[["id", *faults, "duplicate_of"]].head(20).fillna("").to_string(index=False))
 
@@ -96,15 +100,23 @@ print(flagged[["id", *faults, "duplicate_of"]].head(20).fillna("").to_string(ind
 # ## Mend
 #
 # `screen` changes nothing, because only you can tell a fault from a finding. Where you can, go back to the
-# images. Here we accept its word on mirrors, swaps and duplicates, and drop specimens that have lost over
-# half their points. We keep the outliers: being unusual is no reason to be left out.
+# images. Here we accept its word, and treat a misplaced point as missing.
 
 # %%
 points = shapes.points.copy()
 points[report["mirrored"], :, 0] *= -1
-for i, pairs in enumerate(report["swapped"]):
-    for a, b in pairs:
+for i, found in report.iterrows():
+    for first, last in found["reversed"]:
+        points[i, first : last + 1] = points[i, first : last + 1][::-1]
+    for a, b in found["swapped"]:
         points[i, [a, b]] = points[i, [b, a]]
+    points[i, list(found["misplaced"])] = np.nan
+
+# %% [markdown]
+# We drop duplicates, and specimens that have lost over half their points. We keep the outliers: being unusual
+# is no reason to be left out.
+
+# %%
 m = shapes.shape[1]
 keep = ~report["duplicate"] & (report["missing"] <= min(m // 2, m - 3))
 
@@ -133,7 +145,7 @@ plt.show()
 
 # %%
 embedding = sl.ShapeEmbedding().fit(clean)
-vectors, space = embedding.transform(clean), sl.embedding.Morphospace(clean)
+vectors, space = embedding.transform(clean), sl.Morphospace(clean)
 figure, axes = plt.subplots(1, 2, figsize=(8, 3.6), layout="constrained")
 for ax, end in zip(axes, ["min", "max"]):
     extreme = space.shape_at([getattr(space.scores[:, 0], end)(), 0])
@@ -213,15 +225,18 @@ if compare:
 # %% [markdown]
 # ## Search, and export
 #
-# Results are tables, with your ids and columns. The TPS file reads back whole, and opens in other programs.
+# Results are tables, with your ids and columns. `write_table` saves one as `.csv` or `.xlsx`. Alignment takes
+# size out of the coordinates, so we put the centroid size beside them. The TPS file reads back whole, and opens in
+# other programs.
 
 # %%
 neighbours = sl.ShapeIndex().fit(clean).query(clean, k=min(3, len(clean))).to_frame()
 print(neighbours[["query", "rank", "id", "distance"]].head(6).round(3).to_string(index=False))
 
 # %%
-neighbours.to_csv(OUT / "shapelab-neighbours.csv", index=False)
-sl.align(clean).to_frame().to_csv(OUT / "shapelab-aligned.csv", index=False)
+sized = clean.meta.assign(centroid_size=sl.centroid_size(clean))
+sl.write_table(sl.align(clean).replace(meta=sized), OUT / "shapelab-aligned.xlsx")
+sl.write_table(neighbours, OUT / "shapelab-neighbours.csv")
 sl.write_tps(clean, OUT / "shapelab-clean.tps")
 assert np.allclose(sl.read_landmarks(OUT / "shapelab-clean.tps"), clean)
 
@@ -240,7 +255,8 @@ sl.widgets.UploadExplorer(clean)
 #
 # Many objects have no landmarks, only an outline, often saved as a black and white **mask**. We make a
 # folder of twelve from the silhouettes, with a subfolder for each kind. `read_outlines` traces each mask,
-# and spaces its points evenly.
+# and spaces its points evenly. A mask with several objects is refused until you say which you want, with
+# `objects="largest"` or `objects="all"`.
 
 # %%
 silhouettes = sl.datasets.silhouettes()
@@ -259,6 +275,7 @@ plt.show()
 # %% [markdown]
 # An outline has no natural first point, and chapter 1 showed what a wrong start does to the distance. Such
 # a sample is marked `free_start`, and its distance is the least over *all* starts, between the points too.
+# One outline of it remembers that, and so does a mean, or samples put together with `sl.concatenate`.
 #
 # This is cheap, thanks to the Fourier transform. Moving the start by an angle $t$ multiplies coefficient
 # $k$ by $e^{ikt}$. So the inner products for all starts are one inverse transform, and padding it with
@@ -301,8 +318,8 @@ sl.widgets.SketchExplorer(silhouettes)
 #
 # Even spacing is only a guess at correspondence. If one outline has a deep notch, the notch uses up points,
 # and all those after it slip along. And a nearly symmetric outline fits almost as well half a turn out.
-# `correspond` then trusts the way it lay in the image, and `screen` marks it `ambiguous`. If you can place
-# landmarks, use them as anchors, as in chapter 5.
+# `correspond` then trusts the way it lay in the image, and `screen` marks it `ambiguous` if it fits twice as well
+# turned. If you can place landmarks, use them as anchors, as in chapter 5.
 #
 # ## Exercises
 #
@@ -313,7 +330,7 @@ sl.widgets.SketchExplorer(silhouettes)
 
 # %% tags=["solution"]
 one_mirrored = np.concatenate([faulty[3:4], mice.points[4:]])
-print([f"{sl.embedding.Morphospace(x).shares[0]:.0%}" for x in (mice[4:], one_mirrored)])
+print([f"{sl.Morphospace(x).shares[0]:.0%}" for x in (mice[4:], one_mirrored)])
 # The leading component no longer describes the mice. It describes the mistake.
 
 # %% [markdown]
