@@ -36,3 +36,5 @@ from .segmentation import Segmenter as Segmenter
 from .segmentation import segment as segment
 from .shapes import Shapes as Shapes
 from .shapes import concatenate as concatenate
+from .stats import anova as anova
+from .stats import local_differences as local_differences

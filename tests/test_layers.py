@@ -11,6 +11,7 @@ PACKAGE = Path(sl.__file__).parent
 LAYERS = [
     {
         "options",
+        "design",
         "pictures",
         "threads",
         "estimator",
@@ -20,7 +21,7 @@ LAYERS = [
         "_fast",
     },  # these know nothing of shapes
     {"shapes", "kendall", "outline"},
-    {"embedding", "index", "model", "segmentation", "evaluation", "cleaning"},
+    {"embedding", "index", "model", "segmentation", "evaluation", "cleaning", "stats"},
     {"io", "datasets"},
     {"plot", "widgets"},
 ]

@@ -1,0 +1,250 @@
+"""Do the groups differ, and where? The permutation tests of chapter 9."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from . import options, packets
+from .design import Design, require_known, span
+from .kendall import align, centroid_size, preshape
+from .model.basis import Basis
+from .shapes import Points, Shapes, as_points, as_sample
+from .threads import one_blas_thread
+
+AT_ONCE = 2**21  # numbers in a batch of shuffled columns: enough for a quick product, in little memory
+ROUNDING = 1e-10  # relative: statistics that differ by less are tied, and a variance that is smaller is none
+SAME_SIZE = 1e-3  # a spread of log sizes under this is the rounding of sizes that were made equal
+NEAR_UNIT = 0.05  # shapes this near to the origin and to unit size have been aligned
+WAVELET = "sym4"  # short and nearly symmetric, so that each basis signal has a place
+HELD = 0.9  # of a basis signal's energy: the stretch that it is said to cover holds this much
+
+
+def _shuffled(
+    X: np.ndarray, Y: np.ndarray, statistic: Callable, count: int, rng: np.random.Generator
+) -> np.ndarray:
+    """`statistic` of the products XᵀY, (count, k, p), with the rows of X (n, k) in a random order each time."""
+    (n, k), results = X.shape, []
+    batch = max(AT_ONCE // (max(Y.shape) * k), 1)
+    for start in range(0, count, batch):
+        orders = rng.permuted(np.tile(np.arange(n), (min(batch, count - start), 1)), axis=1)
+        products = X[orders].mT.reshape(-1, n) @ Y
+        results.append(statistic(products.reshape(len(orders), k, -1)))
+    return np.concatenate(results)
+
+
+def _p_value(observed: Any, shuffled: np.ndarray) -> Any:
+    """The share of the arrangements, the real one included, whose statistic is at least the real one's."""
+    below = np.searchsorted(np.sort(shuffled), observed * (1 - ROUNDING))
+    return (1 + len(shuffled) - below) / (1 + len(shuffled))
+
+
+def _deviations(shapes: Shapes) -> np.ndarray:
+    """The aligned shapes, less their average: complex (n, m)."""
+    Z = as_sample(align(shapes))
+    if np.abs(Z - Z[0]).max() < ROUNDING:
+        raise ValueError("the shapes are all identical, so there is nothing to test")
+    return Z - Z.mean(axis=0)
+
+
+def _log_size(shapes: Shapes) -> np.ndarray:
+    log_size = np.log(centroid_size(shapes))
+    aligned = max(np.abs(log_size).max(), np.abs(shapes.points.mean(axis=1)).max()) < NEAR_UNIT
+    if aligned or log_size.std() < SAME_SIZE:
+        raise ValueError(
+            "log_size cannot be tested: all sizes are equal. Use the shapes from before they were aligned"
+        )
+    return log_size
+
+
+def _beyond(basis: np.ndarray, larger: np.ndarray) -> np.ndarray:
+    """An orthonormal basis of what a larger space has, beyond a space within it."""
+    rest = np.linalg.svd(larger - basis @ (basis.T @ larger), full_matrices=False).U
+    return rest[:, : larger.shape[1] - basis.shape[1]]
+
+
+@one_blas_thread()
+def anova(
+    shapes: Points, formula: str, n_permutations: int = 999, random_state: options.Seed = None
+) -> pd.DataFrame:
+    """Procrustes analysis of variance: how much of the variation in shape each term explains, and whether by chance.
+
+    Each term is adjusted for all the others that do not contain it, so their order does not matter. Its p-value comes
+    from shuffling the residuals of the model without it. The specimens must be independent.
+
+    Parameters
+    ----------
+    shapes : Shapes
+        The sample, with its covariates in `meta`. It is aligned here.
+    formula : str
+        Such as "log_size + sex * site". `a * b` is both terms and their interaction `a:b`, `a / b` nests b in a, and
+        `C(a)` takes numbers for groups. `log_size` is the logarithm of centroid size, unless `meta` has such a column.
+    n_permutations : int
+        The number of shuffles. No p-value is under 1 / (1 + this).
+    random_state : int, Generator, RandomState or None
+        Their source.
+
+    Returns
+    -------
+    DataFrame
+        By term, and then for "Residual" and "Total": the degrees of freedom `df`, the sum of squares `ss`, its share of
+        the total `r2`, the ratio of mean squares `f`, and `p`. What terms share is credited to none of them.
+
+    Notes
+    -----
+    Chapter 9, "Several causes at once".
+
+    Examples
+    --------
+    >>> from shapelab.datasets import mouse_vertebrae
+    >>> table = anova(mouse_vertebrae(), "log_size + group", random_state=0)
+    >>> float(table.loc["group", "p"])
+    0.001
+    """
+    shapes, design = Shapes(shapes), Design(formula)
+    count, rng = options.count("n_permutations", n_permutations), options.generator(random_state)
+    Y, meta, n = _deviations(shapes).view(float), shapes.meta, len(shapes)
+    if "log_size" in design.variables and "log_size" not in meta:
+        meta = meta.assign(log_size=_log_size(shapes))
+    terms = design.terms(meta, shapes.ids)
+    full = span([X for _, X in terms.values()], n)
+    residual_df, residual_ss = n - 1 - full.shape[1], np.sum((Y - full @ (full.T @ Y)) ** 2)
+    if residual_df < 1:
+        raise ValueError(f"{formula!r} fits all {n} specimens exactly, so nothing is left to test it against")
+
+    rows = {}
+    for name, (factors, columns) in terms.items():
+        others = {other: X for other, (its_factors, X) in terms.items() if not factors <= its_factors}
+        reduced = span([*others.values()], n)
+        with_term = span([*others.values(), columns], n)
+        own = _beyond(reduced, with_term)
+        if not (df := own.shape[1]):
+            cause = (
+                f"is confounded with {options.listed(others)}" if span([columns], n).size else "does not vary"
+            )
+            raise ValueError(
+                f"the term {name!r} {cause}, so it cannot be tested; drop a term, or nest them as in 'a / b'"
+            )
+        E = Y - reduced @ (reduced.T @ Y)
+        X = np.hstack(
+            [own, reduced, _beyond(with_term, full)]
+        )  # the full model, with the term's own part first
+
+        def f(fits: np.ndarray, df: int = df, total: float = np.sum(E**2)) -> np.ndarray:
+            squares = np.sum(fits**2, axis=-1)
+            left = np.maximum(total - squares.sum(axis=-1), ROUNDING * total)
+            return (squares[..., :df].sum(axis=-1) / df) / (left / residual_df)
+
+        observed = f(X.T @ E)
+        p = _p_value(observed, _shuffled(X, E, f, count, rng))
+        rows[name] = {"df": df, "ss": np.sum((own.T @ E) ** 2), "f": observed, "p": p}
+    rows |= {"Residual": {"df": residual_df, "ss": residual_ss}, "Total": {"df": n - 1, "ss": np.sum(Y**2)}}
+    table = pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="term")).astype({"f": float})
+    return table.assign(r2=table["ss"] / np.sum(Y**2))[["df", "ss", "r2", "f", "p"]]
+
+
+def _two_groups(shapes: Shapes, groups: Any) -> pd.Categorical:
+    if isinstance(groups, str):
+        groups = shapes.meta[options.choice("the column of meta", groups, list(shapes.meta))]
+    if len(groups) != len(shapes):
+        raise ValueError(f"there are {len(groups)} labels for {len(shapes)} shapes")
+    require_known(pd.Series(groups), shapes.ids, "the group")
+    labels = pd.Categorical(groups).remove_unused_categories()
+    if len(labels.categories) != 2 or labels.value_counts().min() < 2:
+        counts = options.listed(f"{name}: {count}" for name, count in labels.value_counts().items())
+        raise ValueError(f"there must be two groups, of two or more specimens each; got {counts}")
+    return labels
+
+
+def _packet_signals(shapes: Shapes, deviations: np.ndarray, basis: str) -> tuple[np.ndarray, pd.DataFrame]:
+    """The signals (m, m) of a basis that is chosen without the labels; and the node and the stretch of each."""
+    if not shapes.closed:
+        raise ValueError("a packet basis needs closed outlines; for landmarks, use basis='points'")
+    m = deviations.shape[1]
+    options.require_memory(32 * m * m, "this basis")
+    nodes = Basis(deviations, preshape(align(shapes)).mean(axis=0), basis, WAVELET, None, "entropy").nodes
+    signals = packets.synthesise(np.eye(m), nodes, WAVELET)
+    level, index = np.array([node for node in nodes for _ in range(m)[packets.span(node, m)]]).T
+    turns = np.exp(2j * np.pi * np.arange(m) / m)
+    place = np.round(np.angle(signals**2 @ turns) * m / (2 * np.pi)).astype(int) % m
+    apart = np.abs((np.arange(m) - place[:, None] + m // 2) % m - m // 2)
+    reach = np.quantile(apart, HELD, axis=1, weights=signals**2, method="inverted_cdf")
+    return signals, pd.DataFrame({"level": level, "index": index, "place": place, "reach": reach})
+
+
+@one_blas_thread()
+def local_differences(
+    shapes: Points,
+    groups: Any,
+    n_permutations: int = 999,
+    random_state: options.Seed = None,
+    *,
+    basis: str = "points",
+) -> pd.DataFrame:
+    """Where two groups differ: at which points or, for outlines, at which scales and places.
+
+    Each row is compared with the greatest statistic of each shuffle. So if the groups are alike, the chance that any
+    row at all has p ≤ 0.05 is 5%.
+
+    Parameters
+    ----------
+    shapes : Shapes or array_like of shape (n, m, 2)
+        The sample. It is aligned here, which spreads a large local change over the other points too.
+    groups : str or sequence of length n
+        A label for each specimen, or the name of a column of `meta`. There must be two labels. Differences run from
+        the first to the second, in sorted order or in that of a `Categorical`.
+    n_permutations : int
+        The number of shuffles.
+    random_state : int, Generator, RandomState or None
+        Their source.
+    basis : {"points", "wavelet", "best"}
+        What is tested: each point, or each coefficient of the wavelet basis, or of the whole sample's best basis.
+
+    Returns
+    -------
+    DataFrame
+        By point: the difference `dx`, `dy` between the groups' means, in the frame of `mean_shape` and in centroid
+        sizes; Hotelling's T² as `statistic`; and `p`. A coefficient also has its node's `level` and `index`, and covers
+        the points within `reach` of the point `place`. `attrs["groups"]` holds the two labels.
+
+    Notes
+    -----
+    Chapter 9, "Where?". `plot.differences` draws the result.
+
+    Examples
+    --------
+    >>> from shapelab.datasets import mouse_vertebrae
+    >>> mice = mouse_vertebrae()
+    >>> table = local_differences(mice[mice.meta["group"] != "control"], "group", random_state=0)
+    >>> table.attrs["groups"], float(table["p"].min())
+    (('large', 'small'), 0.001)
+    """
+    shapes = Shapes(shapes, closed=not isinstance(shapes, Shapes))
+    count, rng = options.count("n_permutations", n_permutations), options.generator(random_state)
+    labels, D = _two_groups(shapes, groups), _deviations(shapes)
+    n, m = D.shape
+    table = pd.DataFrame(index=pd.RangeIndex(m, name="point"))
+    if options.choice("basis", basis, ("points", "wavelet", "best")) != "points":
+        signals, table = _packet_signals(shapes, D, basis)
+        D = D @ signals.T
+    second = labels.codes == 1
+    difference = D[second].mean(axis=0) - D[~second].mean(axis=0)
+
+    # Shuffling leaves each point's own 2 × 2 scatter as it is. So make that the identity, once. The squared fit of
+    # the unit contrast between the groups is then the share R² that they explain, and T² = (n − 2) R² / (1 − R²).
+    unit, spreads, _ = np.linalg.svd(as_points(D).swapaxes(0, 1), full_matrices=False)
+    white = (unit * (spreads > ROUNDING * spreads.max())[:, None]).swapaxes(0, 1).reshape(n, 2 * m)
+    contrast = span([second[:, None] * 1.0], n)
+
+    def t_squared(fits: np.ndarray) -> np.ndarray:
+        share = np.sum(fits.reshape(-1, m, 2) ** 2, axis=-1)
+        return (n - 2) * share / np.maximum(1 - share, ROUNDING)
+
+    observed = t_squared(contrast.T @ white)[0]
+    greatest = _shuffled(contrast, white, lambda fits: t_squared(fits).max(axis=1), count, rng)
+    table = table.assign(
+        dx=difference.real, dy=difference.imag, statistic=observed, p=_p_value(observed, greatest)
+    )
+    table.attrs["groups"] = tuple(labels.categories.tolist())
+    return table
