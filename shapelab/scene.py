@@ -4,7 +4,7 @@ import base64
 import io
 from dataclasses import dataclass, field
 from html import escape
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 
@@ -22,6 +22,14 @@ COLORS = {
 PREVIEWED = 8  # specimens under a sample's description: one row of a notebook
 LONGEST_ID = 60  # characters in a caption, so that a long path cannot crowd out its picture
 IMAGE_MARGIN = 0.1  # more room around a shape on an image, to show what lies beside it
+
+
+class Look(Protocol):
+    """How a sample's shapes are drawn. `Shapes` is one."""
+
+    closed: bool
+    y_down: bool
+    curves: list[list[int]] | None
 
 
 @dataclass(frozen=True)
@@ -56,6 +64,19 @@ def as_z(points: Any) -> np.ndarray:
 def is_complete(points: np.ndarray) -> np.ndarray:
     """Which of the shapes (n, m, 2) miss no point: (n,)."""
     return ~np.isnan(points).any(axis=(1, 2))
+
+
+def lines_of(z: np.ndarray, closed: bool, curves: Any) -> list[np.ndarray]:
+    """What is joined in a shape (m,): its outline if it is closed, and each of its curves."""
+    return ([np.append(z, z[0])] if closed else []) + [z[curve] for curve in curves or ()]
+
+
+def loose_points(m: int, closed: bool, curves: Any) -> np.ndarray:
+    """Which points are drawn as dots: all but those of an outline, and those of curves longer than a link."""
+    loose = np.full(m, not closed)
+    for curve in curves or ():
+        loose[curve] &= len(curve) == 2
+    return loose
 
 
 def image_crop(
@@ -106,9 +127,13 @@ class Panel:
         self.marks.append(Mark("text", np.array([at]), role, size, text=text))
         return self
 
-    def shape(self, points: Any, role: str, closed: bool, width: float = 1.6) -> Self:
-        """Add a shape: an outline as a loop, landmarks as dots."""
-        return self.line(points, role, width, closed=True) if closed else self.dots(points, role, 3 * width)
+    def shape(self, points: Any, role: str, look: Look, width: float = 1.6) -> Self:
+        """Add a shape (m,): its outline and curves as lines, and its other points as dots."""
+        z = as_z(points)
+        for line in lines_of(z, look.closed, look.curves):
+            self.line(line, role, width)
+        dots = z[loose_points(len(z), look.closed, look.curves)]
+        return self.dots(dots, role, 3 * width) if dots.size else self
 
     def rectangle(
         self, low: complex, high: complex, role: str, fill: float = 0.0, width: float = 1.0
@@ -175,42 +200,21 @@ def _element(mark: Mark, view: np.ndarray) -> str:
     )
 
 
-def portrait(
-    points: np.ndarray,
-    title: str,
-    image: Any,
-    closed: bool,
-    y_down: bool,
-    margin: float = 0.1,
-    curves: Any = None,
-) -> Panel:
-    """One shape (m, 2) as it lies, on its image unless that is None. Each of any `curves` is a line."""
+def portrait(points: np.ndarray, title: str, image: Any, look: Look, margin: float = 0.1) -> Panel:
+    """One shape (m, 2) as it lies, on its image unless that is None."""
     z = as_z(points)
     if image is None:
-        panel = Panel(box_around(z, margin), title, y_down)
+        panel = Panel(box_around(z, margin), title, look.y_down)
     else:
         panel = Panel(box_around(z, margin + IMAGE_MARGIN), title, y_down=True, image=image)
-    panel.shape(z, "match", closed)
-    for curve in curves or ():
-        panel.line(z[curve], "match", 1)
-    return panel
+    return panel.shape(z, "match", look)
 
 
-def preview(
-    description: str,
-    points: np.ndarray,
-    ids: np.ndarray,
-    images: list | None,
-    closed: bool,
-    y_down: bool,
-    curves: Any,
-) -> str:
+def preview(description: str, points: np.ndarray, ids: np.ndarray, images: list | None, look: Look) -> str:
     """A sample (n, m, 2) as HTML: its description, and a gallery of its first specimens."""
     tiles = []
     for i, name in enumerate(ids[:PREVIEWED]):
-        picture = portrait(
-            points[i], name, None if images is None else images[i], closed, y_down, curves=curves
-        )
+        picture = portrait(points[i], name, None if images is None else images[i], look)
         tiles.append(
             '<div style="width:84px;font-size:10px;text-align:center;overflow-wrap:anywhere">'
             f'{picture.svg()}<span class="mathjax_ignore">{escape(name[:LONGEST_ID])}</span></div>'

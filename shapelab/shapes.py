@@ -213,9 +213,7 @@ class Shapes:
         return f"Shapes({len(self)} {kind} of {self.shape[1]} points{columns})"
 
     def _repr_html_(self) -> str:
-        return scene.preview(
-            repr(self), self.points, self.ids, self.images, self.closed, self.y_down, self.curves
-        )
+        return scene.preview(repr(self), self.points, self.ids, self.images, self)
 
 
 #: `Shapes`, or anything that converts to a real (…, m, 2) or a complex (…, m) array.

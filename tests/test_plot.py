@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from matplotlib.collections import LineCollection
 from numpy.testing import assert_allclose
 
 import shapelab as sl
@@ -52,4 +53,69 @@ def test_the_packet_tree_labels_each_node(mice):
 def test_incomplete_specimens_in_a_morphospace_and_a_grid(wings):
     holed = wings.replace(points=np.where(np.eye(127, 18, dtype=bool)[..., None], np.nan, wings))
     assert drawn(sl.plot.morphospace(holed, "genus")).texts[0].get_text().startswith("18 incomplete")
-    assert len(drawn(sl.plot.deformation_grid(holed[:1], holed[1])).collections[1].get_offsets()) == 16
+    assert (
+        drawn(sl.plot.deformation_grid(holed[:1], holed[1])).collections[-1].get_offsets().count() == 2 * 16
+    )
+
+
+def joined(ax):
+    """The number of points in each line that is drawn, other than ties and grids."""
+    lines = [path.vertices for c in ax.collections if isinstance(c, LineCollection) for path in c.get_paths()]
+    lines += [line.get_xydata() for line in ax.lines if line.get_linestyle() != "None"]
+    return {len(line) for line in lines if 2 < len(line) <= 19}
+
+
+@pytest.mark.parametrize("curves", [None, [[0, 1, 2, 3, 4], [6, 7]]])
+@pytest.mark.parametrize(
+    "figure",
+    [
+        sl.plot.outline,
+        sl.plot.overlay,
+        sl.plot.gallery,
+        sl.plot.morphospace,
+        lambda s: sl.plot.deformation_grid(s[:1], s[1]),
+        lambda s: sl.plot.deformation_grid(s[0], s[1], curves=s.curves),
+        lambda s: sl.plot.differences(s, sl.local_differences(s, np.arange(12) % 2)),
+    ],
+)
+def test_curves_are_drawn_and_landmarks_are_not_joined(wings, figure, curves):
+    assert joined(drawn(figure(wings[:12].replace(curves=curves)))) == ({5} if curves else set())
+
+
+def test_a_morphospace_of_other_components_with_every_group_and_its_region(wings):
+    ax = drawn(sl.plot.morphospace(wings, "genus", components=(3, 1), regions="hull", grid=0))
+    sizes, scores = wings.meta["genus"].value_counts(), sl.Morphospace(wings, 3).scores
+    assert sorted(text.get_text() for text in ax.get_legend().texts) == sorted(sizes.index)
+    assert len(ax.patches) == (sizes >= 3).sum() and ax.get_xlabel().startswith("PC 3")
+    shown = np.vstack([c.get_offsets() for c in ax.collections])
+    assert_allclose(np.sort(shown, axis=0), np.sort(scores[:, [2, 0]], axis=0))
+    with pytest.raises(ValueError, match="components"):
+        sl.plot.morphospace(wings[:4], components=(1, 9))
+
+
+def test_an_ellipse_holds_95_percent_of_a_gaussian_group():
+    shapes = sl.datasets.simulate_callosa(2000, 64)
+    ax = sl.plot.morphospace(shapes, regions="ellipse", grid=0)
+    assert ax.patches[0].get_path().contains_points(ax.collections[0].get_offsets()).mean() == pytest.approx(
+        0.95, abs=0.015
+    )
+
+
+def test_the_mean_shows_among_hundreds_of_landmark_sets(wings, rng):
+    many = wings.points[rng.integers(127, size=300)] + rng.normal(0, 0.003, (300, 18, 2))
+    ax = drawn(sl.plot.overlay(sl.Shapes(many)))
+    pixels = np.asarray(ax.figure.canvas.buffer_rgba())[::-1]
+    columns, rows = ax.transData.transform(sl.mean_shape(many)).astype(int).T
+    assert pixels[rows, columns, :3].max() < 100
+
+
+def test_differences_marks_the_significant_points_and_stretches(mice):
+    two = mice[30:]
+    table, by_scale = (
+        sl.local_differences(two, "group", 99, 0, basis=basis) for basis in ("points", "wavelet")
+    )
+    ax = drawn(sl.plot.differences(two, table, by_scale, magnify=2))
+    dots = next(line for line in ax.lines if line.get_marker() == "o").get_xydata()
+    assert list(np.isfinite(dots[:, 0])) == list(table["p"] <= 0.05)
+    assert_allclose(ax.collections[-1].U, 2 * table["dx"])
+    assert len(ax.get_legend().texts) == 2 + by_scale.query("p <= 0.05")["level"].nunique()

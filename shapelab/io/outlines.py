@@ -4,6 +4,7 @@ import numpy as np
 
 from ..outline import signed_area
 from ..outline.masks import SPECK, chosen, without_staircase
+from ..outline.winding import is_tangled
 from ..scene import as_z
 from ..tabular.text import natural
 from .records import Record
@@ -11,8 +12,6 @@ from .records import Record
 # A gap is an opening if it is this many times the longest step, and also this share of the whole way round:
 WIDE_GAP, LONG_GAP = 2.5, 0.05
 STRAIGHT = 0.95  # a curve whose ends are this share of its length apart is open, however few its points
-TANGLED = 0.1  # of the area; a small loop in a tracing encloses less than this twice, or backwards
-SCAN_LINES = 64  # enough to measure that share to a hundredth or two
 LEAST_TURNS, LEAST_STEPS = (
     16,
     60,
@@ -36,26 +35,6 @@ def _is_open(chain: list[np.ndarray]) -> bool:
     gap = max(abs(curve[0] - before[-1]) for before, curve in zip(chain[-1:] + chain, chain))
     length = steps.sum()
     return bool(gap > STRAIGHT * length or gap > max(WIDE_GAP * steps.max(initial=0), LONG_GAP * length))
-
-
-def _tangled_share(z: np.ndarray) -> float:
-    """The share of a polygon's area that it does not go round just once, and the usual way.
-
-    Along a line across it, the number of times that it goes round changes by one at each side that is crossed.
-    """
-    z = z * np.exp(1j)  # so that no row of pixels lies along a line
-    following = np.roll(z, -1)
-    windings, lengths = [], []
-    for y in np.linspace(z.imag.min(), z.imag.max(), SCAN_LINES + 2)[1:-1]:
-        crossed = (z.imag < y) != (following.imag < y)
-        start, side = z[crossed], (following - z)[crossed]
-        x = start.real + side.real * (y - start.imag) / side.imag
-        order = x.argsort()
-        windings.append(np.sign(side.imag[order]).cumsum()[:-1])
-        lengths.append(np.diff(x[order]))
-    winding, length = np.concatenate(windings), np.concatenate(lengths)
-    once = max(length[winding == 1].sum(), length[winding == -1].sum())
-    return 1 - once / max(length[winding != 0].sum(), np.finfo(float).tiny) if length.any() else 0
 
 
 def _smoothed_if_pixels(z: np.ndarray) -> np.ndarray:
@@ -99,7 +78,7 @@ def _joined(curves: list[np.ndarray], record: Record, closed: bool) -> np.ndarra
     if closed:
         return z
     anyway = "Use read_landmarks or, to join the points as they come, pass closed=True"
-    if _tangled_share(z) > TANGLED:
+    if is_tangled(z):
         raise ValueError(
             f"its path crosses itself widely, so its points are not in order round an outline. {anyway}"
         )

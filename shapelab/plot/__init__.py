@@ -2,6 +2,7 @@
 
 from ..scene import COLORS
 from .components import morphospace
+from .contrasts import differences
 from .deformations import deformation_grid
 from .galleries import MOST_SHAPES, gallery, matches
 from .outlines import outline, overlay
@@ -12,6 +13,7 @@ __all__ = [
     "COLORS",
     "MOST_SHAPES",
     "deformation_grid",
+    "differences",
     "gallery",
     "matches",
     "morphospace",

@@ -1,31 +1,29 @@
-"""A sample on its first two principal components."""
+"""A sample on two of its principal components."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from scipy.spatial import ConvexHull
 
 from .. import options
 from ..embedding import Morphospace
+from ..outline.looks import as_shapes
 from ..scene import COLORS, as_z, box_around, is_complete
-from ..shapes import Points, as_points
-from .arguments import as_shapes, per_specimen
+from ..shapes import Points, Shapes, as_points
+from ..tabular.text import natural
+from .arguments import per_specimen
 from .drawing import axes_or_new, draw
 
-#: The colour and marker of each group. Numbers with more values than this get a colour bar, and with more
-#: names than this the rarest share the last style, as "others".
-GROUP_STYLES = [
-    ("match", "o"),
-    ("query", "^"),
-    ("truth", "s"),
-    ("accent", "D"),
-    ("extra", "v"),
-    ("mean", "P"),
-    ("other", "."),
-]
+#: Groups take these colours and markers in turn. The two counts have no common factor, so 77 groups all differ.
+ROLES = ["match", "query", "truth", "accent", "extra", "mean", "other"]
+MARKERS = "o^sDvPX*<>p"
+LEGEND_ROWS = 20  # as many as stand beside the axes
 GLYPH_RADIUS = 0.42  # in steps of the grid: under a half, so that neighbours do not touch
+HELD = 0.95  # of a Gaussian group, by its ellipse
 
 
 def _centred_steps(length: float, step: float) -> np.ndarray:
@@ -34,38 +32,58 @@ def _centred_steps(length: float, step: float) -> np.ndarray:
     return np.arange(cells) - (cells - 1) / 2
 
 
-def _draw_glyphs(ax: Axes, space: Morphospace, grid: int, y_down: bool) -> None:
-    """The shapes that lie on a grid over the scores."""
-    low, high = box_around(as_z(space.scores), 0.02, square=False)
+def _draw_glyphs(ax: Axes, space: Morphospace, pair: list[int], grid: int, look: Shapes) -> None:
+    """The shapes that lie on a grid over two components, with the others at 0."""
+    low, high = box_around(as_z(space.scores[:, pair]), 0.02, square=False)
     size = high - low
     step = max(size.real, size.imag) / grid
     xs, ys = _centred_steps(size.real, step), _centred_steps(size.imag, step)
     sites = (low + high) / 2 + step * (xs + 1j * ys[:, None]).ravel()
-    glyphs = as_z(space.shape_at(as_points(sites)))
-    glyphs = GLYPH_RADIUS * step * (glyphs.conj() if y_down else glyphs) / np.abs(glyphs).max()
-    # They are always joined, or landmarks would pass for specimens.
-    draw(ax, sites[:, None] + glyphs, True, "#c4c4c4", lw=0.8)
+    scores = np.zeros((len(sites), len(space.shares)))
+    scores[:, pair] = as_points(sites)
+    glyphs = as_z(space.shape_at(scores))
+    glyphs = GLYPH_RADIUS * step * (glyphs.conj() if look.y_down else glyphs) / np.abs(glyphs).max()
+    draw(ax, sites[:, None] + glyphs, look, "#b8b8b8", lw=0.7, zorder=1)
 
 
-def _draw_groups(ax: Axes, scores: np.ndarray, values: pd.Series, legend: bool) -> None:
-    """The specimens, in a colour and marker for each value."""
-    groups = values.fillna("unknown").map(str)
-    if groups.nunique() > len(GROUP_STYLES):
-        commonest = groups.value_counts().index[: len(GROUP_STYLES) - 1]
-        groups = groups.where(groups.isin(commonest), "others")
-    names = sorted(set(groups), key=lambda name: (name == "others", name))
-    x, y = scores.T
-    dots = [
-        ax.scatter(x[groups == name], y[groups == name], s=16, c=COLORS[role], marker=marker, zorder=3)
-        for name, (role, marker) in zip(names, GROUP_STYLES)
-    ]
-    if legend:
-        for text in ax.legend(dots, names, loc="upper left", bbox_to_anchor=(1, 1), frameon=False).texts:
-            text.set_parse_math(False)
+def _region(scores: np.ndarray, kind: str) -> np.ndarray:
+    """The corners (k, 2) of the hull or the ellipse of three or more points."""
+    if kind == "hull":
+        return scores[ConvexHull(scores, qhull_options="QJ").vertices]  # the option lets them lie in a line
+    variances, directions = np.linalg.eigh(np.cov(scores.T))
+    radius = np.sqrt(-2 * np.log(1 - HELD))  # in standard deviations
+    circle = as_points(np.exp(2j * np.pi * np.arange(90) / 90))
+    return scores.mean(axis=0) + radius * (circle * np.sqrt(np.abs(variances))) @ directions.T
 
 
-def morphospace(shapes: Points, color: Any = None, *, grid: int = 5, ax: Axes | None = None) -> Axes:
-    """Draw the first two principal components of the embedding, over a grid of the shapes that lie there.
+def _draw_groups(ax: Axes, scores: np.ndarray, values: pd.Series, order: Any, regions: str | None) -> list:
+    """The specimens, in a colour and marker for each value. The result is each group's dots."""
+    groups, dots = values.astype(object).fillna("unknown").map(str).to_numpy(), []
+    names = sorted(
+        set(groups), key=lambda name: (order.index(name) if name in order else len(order), natural(name))
+    )
+    for i, name in enumerate(names):
+        own, color = scores[groups == name], COLORS[ROLES[i % len(ROLES)]]
+        dots.append(
+            ax.scatter(
+                own[:, 0], own[:, 1], s=16, c=color, marker=MARKERS[i % len(MARKERS)], zorder=3, label=name
+            )
+        )
+        if regions and len(own) >= 3:
+            ax.fill(*_region(own, regions).T, facecolor=(color, 0.1), edgecolor=color, lw=1, zorder=2)
+    return dots
+
+
+def morphospace(
+    shapes: Points,
+    color: Any = None,
+    *,
+    components: Sequence[int] = (1, 2),
+    regions: str | None = None,
+    grid: int = 5,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw two principal components of the embedding, over a grid of the shapes that lie there.
 
     Parameters
     ----------
@@ -73,9 +91,13 @@ def morphospace(shapes: Points, color: Any = None, *, grid: int = 5, ax: Axes | 
         Incomplete specimens are left out, and the figure says how many.
     color : str or sequence of length n, optional
         A value for each specimen, or the name of a column of `meta`. Numbers with more than seven values get
-        a colour bar, and anything else a legend.
+        a colour bar, unless they are a `Categorical` or have `regions`. Anything else gets a legend.
+    components : pair of int, default (1, 2)
+        The components across and up, counted from 1 as on the axes.
+    regions : {None, "hull", "ellipse"}
+        What to draw round each group: its convex hull, or the ellipse that would hold 95% of a Gaussian group.
     grid : int, default 5
-        The number of shapes along the longer side.
+        The number of shapes along the longer side. 0 leaves them out.
     ax : matplotlib.axes.Axes, optional
         Where to draw; by default a new figure.
 
@@ -95,19 +117,41 @@ def morphospace(shapes: Points, color: Any = None, *, grid: int = 5, ax: Axes | 
     >>> sl.plot.morphospace(mice, color="group").get_xlabel()
     'PC 1 (38%)'
     """
-    sample = as_shapes(shapes)
-    ax = axes_or_new(ax, (6.5, 4.8))
+    sample, regions = as_shapes(shapes), options.choice("regions", regions, (None, "hull", "ellipse"))
+    pair = [options.count("a component", number) - 1 for number in np.ravel(components)]
     whole = is_complete(sample.points)
-    space = Morphospace(sample[whole] if whole.any() else sample)
+    space = Morphospace(sample[whole] if whole.any() else sample, max(pair) + 1)
+    if len(set(pair)) != 2 or len(pair) != 2 or max(pair) >= len(space.shares):
+        raise ValueError(
+            f"components must be two different ones among those that the sample has; got {components!r}"
+        )
+    ax, scores = axes_or_new(ax, (6.5, 4.8)), space.scores[:, pair]
     if not whole.all():
         ax.annotate(f"{(~whole).sum()} incomplete, left out", (0.01, 0.01), xycoords="axes fraction", size=8)
-    _draw_glyphs(ax, space, options.count("grid", grid), sample.y_down)
+    if options.count("grid", grid, least=0):
+        _draw_glyphs(ax, space, pair, grid, sample)
+
     values = pd.Series([""] * len(sample) if color is None else per_specimen(sample, color))[whole]
-    if values.nunique() > len(GROUP_STYLES) and pd.api.types.is_numeric_dtype(values):
-        x, y = space.scores.T
-        dots = ax.scatter(x, y, c=values, s=16, zorder=3)
-        plt.colorbar(dots, ax=ax, label=color if isinstance(color, str) else None)
+    name = color if isinstance(color, str) else None
+    levels = getattr(getattr(color if name is None else sample.meta[name], "dtype", None), "categories", [])
+    if (
+        values.nunique() > len(ROLES)
+        and pd.api.types.is_numeric_dtype(values)
+        and not (regions or len(levels))
+    ):
+        plt.colorbar(ax.scatter(scores[:, 0], scores[:, 1], c=values, s=16, zorder=3), ax=ax, label=name)
     else:
-        _draw_groups(ax, space.scores, values, legend=color is not None)
-    ax.set(xlabel=f"PC 1 ({space.shares[0]:.0%})", ylabel=f"PC 2 ({space.shares[1]:.0%})", aspect="equal")
+        dots = _draw_groups(ax, scores, values, [str(level) for level in levels], regions)
+        if color is not None:
+            columns = -(-len(dots) // LEGEND_ROWS)
+            place: dict[str, Any] = {
+                "loc": "upper left",
+                "bbox_to_anchor": (1, 1),
+                "ncols": columns,
+                "fontsize": 8 if columns > 1 else 10,
+            }
+            legend = ax.legend(dots, [each.get_label() for each in dots], title=name, frameon=False, **place)
+            plt.setp([*legend.texts, legend.get_title()], parse_math=False)
+    across, up = (f"PC {j + 1} ({space.shares[j]:.0%})" for j in pair)
+    ax.set(xlabel=across, ylabel=up, aspect="equal")
     return ax

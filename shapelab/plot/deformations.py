@@ -1,18 +1,21 @@
 """The difference between two shapes, as a bent grid."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from .. import options
 from ..kendall import align, preshape
-from ..scene import COLORS, as_z, box_around
-from ..shapes import Points, as_points, as_single, has_free_start, marked
-from .arguments import as_shapes
+from ..outline.looks import as_shapes
+from ..scene import as_z, box_around, loose_points
+from ..shapes import Points, Shapes, as_points, as_single, has_free_start, marked
 from .drawing import axes_or_new, bare, draw
 
 CELLS = 16  # along the grid's longer side
 PIECES = 4  # straight pieces in a cell's side, so that a bent line looks smooth
+GRID, SOURCE = "#c4c4c4", "#666666"  # two greys that stay apart in print
 SMOOTHING = 1e-9  # too little to see, but the spline can then be solved where two points coincide
 
 
@@ -32,9 +35,12 @@ def deformation_grid(
     *,
     closed: bool | None = None,
     y_down: bool | None = None,
+    curves: Any = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw a square grid on `source`, bent by the thin-plate spline that carries it to `target`.
+
+    The source is grey, and a thin line leads from each of its landmarks to where that has gone.
 
     Parameters
     ----------
@@ -44,7 +50,9 @@ def deformation_grid(
         The factor by which their difference is exaggerated.
     closed, y_down : bool, optional
         Whether to join the points, and whether y points down. By default `Shapes` say so themselves, and an
-        array is closed, with y up.
+        array has y up, and is joined unless the line would cross itself.
+    curves : list of list of int, optional
+        The points to join, as in `Shapes`.
     ax : matplotlib.axes.Axes, optional
         Where to draw; by default a new figure.
 
@@ -61,11 +69,11 @@ def deformation_grid(
     --------
     >>> import shapelab as sl
     >>> wings = sl.datasets.mosquito_wings()
-    >>> ax = sl.plot.deformation_grid(wings[0], wings[1], magnify=2, closed=False)
+    >>> ax = sl.plot.deformation_grid(wings[0], wings[1], magnify=2)
     """
     from scipy.interpolate import RBFInterpolator
 
-    look = as_shapes(source, closed, y_down)
+    look = as_shapes(target if isinstance(target, Shapes) else source, closed, y_down, curves)
     ax = axes_or_new(ax, (4, 3.5))
     start = as_single(source, "source", missing=True)
     end = as_single(target, "target", m=len(start), missing=True)
@@ -78,6 +86,12 @@ def deformation_grid(
     spline = RBFInterpolator(as_points(start), as_points(end), smoothing=SMOOTHING)
     bent = spline(as_points(mesh.ravel())).reshape(*mesh.shape, 2)
     lines = [*bent[::PIECES], *bent.swapaxes(0, 1)[::PIECES]]
-    ax.add_collection(LineCollection(lines, color=COLORS["other"], lw=0.6))
-    draw(ax, end[None], look.closed, "match", lw=2)
+    ax.add_collection(LineCollection(lines, color=GRID, lw=0.6, zorder=1))
+    before, after = np.full((2, len(both)), complex(np.nan, np.nan))
+    before[both], after[both] = start, end
+    loose = loose_points(len(both), look.closed, look.curves)
+    draw(ax, before[None], look, SOURCE, lw=1.1)
+    ties = as_points(np.column_stack([before, after])[loose])
+    ax.add_collection(LineCollection(list(ties), color=SOURCE, lw=0.9))
+    draw(ax, after[None], look, "match", lw=2, zorder=3)
     return bare(ax, look.y_down)

@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from ..scene import COLORS
-from ..shapes import as_points
+from ..scene import COLORS, lines_of, loose_points
+from ..shapes import Shapes, as_points
 
 
 def axes_or_new(ax: Axes | None, size: tuple[float, float]) -> Axes:
@@ -16,13 +16,20 @@ def axes_or_new(ax: Axes | None, size: tuple[float, float]) -> Axes:
     return ax or plt.subplots(figsize=size, layout="constrained")[1]
 
 
-def draw(ax: Axes, z: np.ndarray, closed: bool, role: str, **style: Any) -> None:
-    """Shapes (n, m), as one artist."""
-    style = {"color": COLORS.get(role, role)} | style
-    if closed:
-        ax.add_collection(LineCollection(list(as_points(np.hstack([z, z[:, :1]]))), **style))
-    else:
-        ax.scatter(z.real, z.imag, s=7 * style.pop("lw", 1.5), linewidths=0, **style)
+def draw(ax: Axes, z: np.ndarray, look: Shapes, role: str, **style: Any) -> None:
+    """Shapes (n, m), with the outline or the curves of `look` as lines, and any other points as dots."""
+    style = {"color": COLORS.get(role, role), "zorder": 2, **style}
+    if lines := [line for shape in z for line in lines_of(shape, look.closed, look.curves)]:
+        ax.add_collection(LineCollection([as_points(line) for line in lines], **style))
+        style.pop("label", None)
+    if (dots := z[:, loose_points(z.shape[1], look.closed, look.curves)]).size:
+        ax.scatter(dots.real, dots.imag, s=7 * style.pop("lw", 1.5), linewidths=0, **style)
+
+
+def legend_below(ax: Axes) -> None:
+    """A legend that covers nothing, and whose text is never taken for mathematics."""
+    for text in ax.legend(loc="upper center", bbox_to_anchor=(0.5, 0), frameon=False, fontsize=9).texts:
+        text.set_parse_math(False)
 
 
 def bare(ax: Axes, y_down: bool) -> Axes:

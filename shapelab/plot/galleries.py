@@ -9,15 +9,16 @@ from matplotlib.axes import Axes
 from .. import options
 from ..index import Hits
 from ..kendall import superimpose
+from ..outline.looks import as_shapes
 from ..scene import COLORS, Panel, image_crop, portrait
 from ..shapes import Points, Shapes, as_points, as_sample, as_single
-from .arguments import as_shapes, per_specimen
-from .drawing import axes_or_new, bare, draw
+from .arguments import per_specimen
+from .drawing import axes_or_new, bare
 
 MOST_SHAPES = 200  # in one gallery: 25 rows of 8 are already several screens long
 
 
-def _cell(ax: Axes, picture: Panel, centre: complex, role: str, closed: bool) -> None:
+def _cell(ax: Axes, picture: Panel, centre: complex, role: str) -> None:
     """A portrait in the unit square about `centre`, on axes whose y points down."""
     low, high = picture.box
 
@@ -29,10 +30,9 @@ def _cell(ax: Axes, picture: Panel, centre: complex, role: str, closed: bool) ->
         pixels, *corners = image_crop(picture.image, picture.box)
         a, b = place(np.array(corners))
         ax.imshow(pixels, cmap="gray", extent=(a.real, b.real, b.imag, a.imag))
-    shape, *curves = picture.marks
-    draw(ax, place(shape.z)[None], closed, role, lw=1.3)
-    for curve in curves:
-        ax.plot(*as_points(place(curve.z)).T, color=COLORS[role], lw=0.8)
+    for mark in picture.marks:
+        style = {"marker": "o", "ms": 3, "mew": 0, "ls": ""} if mark.kind == "dots" else {"lw": 1.3}
+        ax.plot(*as_points(place(mark.z)).T, color=COLORS.get(role, role), **style)
 
 
 def gallery(
@@ -59,7 +59,7 @@ def gallery(
         A key of `COLORS` for all, or one for each.
     closed, y_down : bool, optional
         Whether to join the points, and whether y points down. By default `Shapes` say so themselves, and an
-        array is closed, with y up.
+        array has y up, and is joined unless the line would cross itself.
     ax : matplotlib.axes.Axes, optional
         Where to draw; by default a new figure.
 
@@ -97,8 +97,8 @@ def gallery(
     for i, role in enumerate(np.broadcast_to(roles, n)):
         centre = complex(i % columns, pitch * (i // columns))
         image = None if sample.images is None else sample.images[i]
-        picture = portrait(sample[i], sample.ids[i], image, sample.closed, sample.y_down, 0.04, sample.curves)
-        _cell(ax, picture, centre, str(role), sample.closed)
+        picture = portrait(sample[i], sample.ids[i], image, sample, 0.04)
+        _cell(ax, picture, centre, str(role))
         ax.text(
             centre.real, centre.imag + 0.49, str(labels[i]), ha="center", va="top", size=8, parse_math=False
         )

@@ -5,15 +5,17 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.patheffects import withStroke
 
 from ..kendall import align, mean_shape
 from ..kendall.majority import laid_on, majority_mean
-from ..scene import COLORS, as_z
+from ..outline.looks import as_shapes
+from ..scene import COLORS, as_z, loose_points
 from ..shapes import Points, as_points, as_sample
-from .arguments import as_shapes
 from .drawing import axes_or_new, bare, draw
 
 MOST_OVERLAID = 500  # more would only blot each other out, and slow the drawing
+INK = 20  # shapes; the opacity of more than this falls, so that their density still shows
 
 
 def outline(
@@ -22,11 +24,12 @@ def outline(
     *,
     closed: bool | None = None,
     y_down: bool | None = None,
+    curves: Any = None,
     image: Any = None,
     ax: Axes | None = None,
     **style: Any,
 ) -> Axes:
-    """Draw shapes as they lie, perhaps on an image: outlines as lines, and landmarks as dots.
+    """Draw shapes as they lie, perhaps on an image: outlines and curves as lines, and landmarks as dots.
 
     Parameters
     ----------
@@ -36,7 +39,9 @@ def outline(
         A key of `COLORS`, or any colour of matplotlib's.
     closed, y_down : bool, optional
         Whether to join the points, and whether y points down. By default `Shapes` say so themselves, and an
-        array is closed, with y up.
+        array has y up, and is joined unless the line would cross itself.
+    curves : list of list of int, optional
+        The points to join, as in `Shapes`.
     image : array of shape (rows, columns) or (rows, columns, 3), optional
         Shown beneath the points, which are then (column, row) positions.
     ax : matplotlib.axes.Axes, optional
@@ -61,12 +66,12 @@ def outline(
     >>> ax = sl.plot.outline(mice[0], "query")
     >>> ax = sl.plot.outline(mice[1:4], lw=0.5, ax=ax)
     """
-    shapes = as_shapes(shape, closed, y_down)
+    shapes = as_shapes(shape, closed, y_down, curves)
     ax = axes_or_new(ax, (4, 3.5))
     if image is not None:
         ax.imshow(image, cmap="gray")
     try:
-        draw(ax, as_z(shapes), shapes.closed, role, **style)
+        draw(ax, as_z(shapes), shapes, role, **style)
     except AttributeError as error:  # matplotlib's way of refusing a keyword
         raise TypeError(f"outline() got an unexpected keyword argument {error.name!r}") from error
     return bare(ax, shapes.y_down or bool(ax.yaxis_inverted()))
@@ -83,7 +88,7 @@ def overlay(
         All count towards the mean, and the first 500 are drawn. Points may be missing.
     closed, y_down : bool, optional
         Whether to join the points, and whether y points down. By default `Shapes` say so themselves, and an
-        array is closed, with y up.
+        array has y up, and is joined unless the line would cross itself.
     ax : matplotlib.axes.Axes, optional
         Where to draw; by default a new figure.
 
@@ -117,9 +122,16 @@ def overlay(
         z = as_z(align(sample))
         mean = as_z(mean_shape(z))
     shown = z[:MOST_OVERLAID]
-    draw(ax, shown, sample.closed, "match", lw=0.6, alpha=0.4)
-    if not sample.closed:
-        ties = as_points(np.stack(np.broadcast_arrays(shown, mean), axis=-1)).reshape(-1, 2, 2)
-        ax.add_collection(LineCollection(list(ties), color=COLORS["match"], lw=0.5, alpha=0.5))
-    draw(ax, mean[None], sample.closed, "mean", lw=2)
+    opacity = 0.5 * min(1, INK / len(shown)) ** 0.6
+    draw(ax, shown, sample, "match", lw=0.6, alpha=opacity)
+    loose = loose_points(len(mean), sample.closed, sample.curves)
+    if loose.any():
+        ties = as_points(np.stack(np.broadcast_arrays(shown[:, loose], mean[loose]), axis=-1)).reshape(
+            -1, 2, 2
+        )
+        ax.add_collection(
+            LineCollection(list(ties), color=COLORS["match"], lw=0.5, alpha=max(opacity, 0.25), zorder=1)
+        )
+    halo = [withStroke(linewidth=3.5 if sample.closed else 2.5, foreground="white")]
+    draw(ax, mean[None], sample, "mean", lw=2, zorder=3, path_effects=halo)
     return bare(ax, sample.y_down)

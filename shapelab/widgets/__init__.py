@@ -1,6 +1,7 @@
 """Interactive figures. Each is one call, keeps its current result as attributes, and leaves a still behind."""
 
 from .basis import BasisExplorer
+from .bump import BumpExplorer
 from .density import DensityExplorer
 from .morphospace import MorphospaceExplorer
 from .query import QueryExplorer
@@ -12,6 +13,7 @@ from .upload import UploadExplorer
 
 __all__ = [
     "BasisExplorer",
+    "BumpExplorer",
     "DensityExplorer",
     "MorphospaceExplorer",
     "QueryExplorer",

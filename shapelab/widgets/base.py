@@ -14,6 +14,7 @@ import anywidget
 import numpy as np
 import traitlets
 
+from ..outline.looks import as_shapes
 from ..scene import Panel, is_complete
 from ..shapes import Points, Shapes
 
@@ -56,7 +57,7 @@ def button(name: str, label: str) -> dict[str, Any]:
 
 def complete_ones(points: Points) -> tuple[Shapes, str]:
     """The specimens that miss no point, and a sentence about any others."""
-    shapes = points if isinstance(points, Shapes) else Shapes(points, closed=True)
+    shapes = as_shapes(points)
     whole = is_complete(shapes.points)
     if not whole.any():
         raise ValueError("every specimen is missing points; fill them with shapelab.impute")

@@ -126,8 +126,8 @@ class BasisExplorer(Explorer):
                 box_around(mean, 0.08), f"node {node[0]},{node[1]}\n{costs[node]:.3f}", self.shapes.y_down
             )
             moved = mean + 1j * ATOM_SIZE * np.abs(mean).max() * atom / np.abs(atom).max()
-            tile.shape(mean, "mean", self.shapes.closed, 0.6)
-            tile.shape(moved, "match", self.shapes.closed, 1.3)
+            tile.shape(mean, "mean", self.shapes, 0.6)
+            tile.shape(moved, "match", self.shapes, 1.3)
             tiles.append(tile)
         verdict = "You have found it." if self.entropy < self.search.cost + 1e-9 else "Keep going."
         status = (

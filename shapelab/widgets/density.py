@@ -105,22 +105,19 @@ class DensityExplorer(Explorer):
 
     def view(self) -> View:
         truth, erased = self._truth, self.erased
-        closed, y_down = self.shapes.closed, self.shapes.y_down
+        y_down = self.shapes.y_down
         kept = np.where(erased, np.nan, truth)
         self.completion, self.std = self.model.complete(kept, return_std=True)
         filled = as_z(self.completion)
         panel = Panel(box_around(truth, 0.12), "Completed (orange) against true (green)", y_down, "outline")
         for j in np.flatnonzero(erased)[:: len(truth) // MOST_HALOS + 1]:
             panel.circle(filled[j], 2 * self.std[j], "accent", 0.12, 0)
-        if closed:
-            arc = erased | np.roll(erased, 1) | np.roll(erased, -1)
-            truth_drawn, filled_drawn = np.where(arc, truth, np.nan), np.where(arc, filled, np.nan)
-        else:
-            truth_drawn, filled_drawn = truth[erased], filled[erased]
-        panel.shape(kept, "mean", closed).shape(truth_drawn, "truth", closed)
-        panel.shape(filled_drawn, "query", closed, 2.2)
+        # A line is drawn on to the known points at its ends.
+        gap = erased | np.roll(erased, 1) | np.roll(erased, -1) if self.shapes.closed else erased
+        panel.shape(kept, "mean", self.shapes).shape(np.where(gap, truth, np.nan), "truth", self.shapes)
+        panel.shape(np.where(gap, filled, np.nan), "query", self.shapes, 2.2)
         tiles = [
-            Panel(box_around(z), f"draw {i + 1}", y_down).shape(z, "match", closed, 1.2)
+            Panel(box_around(z), f"draw {i + 1}", y_down).shape(z, "match", self.shapes, 1.2)
             for i, z in enumerate(as_z(self.samples))
         ]
         status = f"Nodes: {len(self.model.nodes_)}. Degrees of freedom: {self.model.dof_}."

@@ -65,7 +65,7 @@ class MorphospaceExplorer(Explorer):
         self.scores[[self.up - 1, self.across - 1]] = path[-1].imag, path[-1].real
 
     def view(self) -> View:
-        space, closed = self._space, self.shapes.closed
+        space = self._space
         pair = [self.across - 1, self.up - 1]
         self.shape = space.shape_at(self.scores)
         cloud = as_z(space.scores[:, pair])
@@ -80,6 +80,6 @@ class MorphospaceExplorer(Explorer):
         picture = Panel(
             box_around(as_z(space.mean), 0.25), "The shape there, over the mean", self.shapes.y_down
         )
-        picture.shape(space.mean, "mean", closed, 1).shape(self.shape, "query", closed, 2.2)
+        picture.shape(space.mean, "mean", self.shapes, 1).shape(self.shape, "query", self.shapes, 2.2)
         spread = np.linalg.norm(self.scores / np.maximum(space.scores.std(axis=0), 1e-12))
         return View([plane, picture], status=f"{spread:.1f} standard deviations from the centre.{self._note}")

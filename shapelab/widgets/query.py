@@ -32,9 +32,9 @@ def hit_tiles(
     for i, z, distance, reflected in zip(hits.indices, laid, hits.distances, hits.reflected):
         if shapes.images is None:
             tile = Panel(box_around(np.append(z, query), 0.05), y_down=shapes.y_down)
-            tile.shape(query, "query", shapes.closed, 0.7).shape(z, "match", shapes.closed)
+            tile.shape(query, "query", shapes, 0.7).shape(z, "match", shapes)
         else:
-            tile = portrait(shapes[i], shapes.ids[i], shapes.images[i], shapes.closed, shapes.y_down)
+            tile = portrait(shapes[i], shapes.ids[i], shapes.images[i], shapes)
         value = "" if column is None else f"{str(column.iloc[i])[:LONGEST_LABEL]} · "
         mirrored = " mirrored" if reflected else ""
         tile.name = str(i) if named else ""
@@ -153,12 +153,10 @@ class QueryExplorer(Explorer):
         self.hits = hits = self._index.query(z, min(self.k, len(shapes)), self.weights, reflect=self.reflect)
         image = None if shapes.images is None else shapes.images[self.specimen]
         title = f"Query: {shapes.ids[self.specimen][:LONGEST_ID]}"
-        panel = portrait(
-            shapes[self.specimen], title, image, shapes.closed, shapes.y_down, 0.2, shapes.curves
-        )
+        panel = portrait(shapes[self.specimen], title, image, shapes, 0.2)
         panel.name = "query"
         panel.marks.clear()  # the frame stays on the specimen while its points are dragged
-        panel.dots(z[painted], "accent", 15).shape(z, "query", shapes.closed, 2)
+        panel.dots(z[painted], "accent", 15).shape(z, "query", shapes, 2)
         panel.dots(z[:: len(z) // MOST_HANDLES + 1], "query")
         if hits.leaves:
             how = (

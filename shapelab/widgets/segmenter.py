@@ -143,7 +143,7 @@ class SegmentationExplorer(Explorer):
         self.template = as_points(z)
         box = (0j, self._size()) if self.whole else box_around(self._given, 0.25, square=False)
         panel = Panel(box, "The template and the outline", True, "image", self._image)
-        panel.shape(z, "match", True, 1.2)
+        panel.line(z, "match", 1.2, closed=True)
         try:
             untouched = not (self.pins or self._shift or self.turn or self.scale != 1)
             keep = untouched and isinstance(self._source, Segmenter)
@@ -151,7 +151,7 @@ class SegmentationExplorer(Explorer):
                 self.template if keep else segment(self._image, z, pins=self.pins, **self._settings)
             )
             self._failure = ""
-            panel.shape(self.outline, "accent", True, 1.8).dots(self.outline, "accent", 4)
+            panel.line(self.outline, "accent", 1.8, closed=True).dots(self.outline, "accent", 4)
         except ValueError as error:  # keep showing the template and the pins, so that they can be put right
             if not hasattr(self, "outline"):
                 raise

@@ -38,13 +38,15 @@ def test_a_failure_is_shown_and_then_cleared(mice):
     assert not explorer.error and explorer.std[explorer.erased].all()
 
 
-@pytest.mark.parametrize("name", ["Query", "Morphospace", "Tree", "Basis", "Density", "Upload", "Sketch"])
+@pytest.mark.parametrize(
+    "name", ["Query", "Morphospace", "Tree", "Basis", "Density", "Upload", "Sketch", "Bump"]
+)
 @pytest.mark.parametrize("kind", ["landmarks", "triangles", "free", "incomplete"])
 def test_widgets_take_any_sample_and_every_control_works(name, kind, wings, silhouettes):
     holed = np.where(np.arange(12)[:, None, None] == 0, np.nan, wings.points[:12])
     shapes = {
         "landmarks": wings[:12],
-        "triangles": wings.points[:5, :3],
+        "triangles": wings.points[:8, :3],
         "free": silhouettes[:12],
         "incomplete": holed,
     }[kind]

@@ -1,0 +1,26 @@
+"""Whether points go round an outline in order."""
+
+import numpy as np
+
+TANGLED = 0.1  # of the area; a small loop in a tracing encloses less than this twice, or backwards
+SCAN_LINES = 64  # enough to measure that share to a hundredth or two
+
+
+def is_tangled(z: np.ndarray) -> bool:
+    """Whether a complex polygon goes twice, or backwards, round much of its area.
+
+    Along a line across it, the number of times that it goes round changes by one at each side that is crossed.
+    """
+    z = z * np.exp(1j)  # so that no row of pixels lies along a line
+    following = np.roll(z, -1)
+    windings, lengths = [], []
+    for y in np.linspace(z.imag.min(), z.imag.max(), SCAN_LINES + 2)[1:-1]:
+        crossed = (z.imag < y) != (following.imag < y)
+        start, side = z[crossed], (following - z)[crossed]
+        x = start.real + side.real * ((y - start.imag) / side.imag)
+        order = x.argsort()
+        windings.append(np.sign(side.imag[order]).cumsum()[:-1])
+        lengths.append(np.diff(x[order]))
+    winding, length = np.concatenate(windings), np.concatenate(lengths)
+    once = max(length[winding == 1].sum(), length[winding == -1].sum())
+    return bool(once < (1 - TANGLED) * length[winding != 0].sum())

@@ -1,0 +1,139 @@
+"""Where two groups differ: arrows on the mean."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from .. import options
+from ..kendall import mean_shape
+from ..outline import signed_area
+from ..outline.looks import as_shapes
+from ..scene import COLORS, as_z, lines_of
+from ..shapes import Points, as_points
+from .drawing import axes_or_new, bare, draw, legend_below
+
+LONGEST_ARROW = (
+    0.2  # in radii of the mean, at most, when the magnification is chosen: clear, and still near its point
+)
+MAGNIFICATIONS = (1, 2, 3, 5, 10, 20, 30, 50, 100)
+MOST_ARROWS = 130  # more would merge into a band
+BAND_STEP = 0.06  # in radii of the mean, from the band of one level to the next
+BAND_ROLES = ["match", "truth", "extra", "accent", "other", "mean"]
+
+
+def _draw_bands(ax: Axes, mean: np.ndarray, found: pd.DataFrame) -> None:
+    """Round the outline, the stretches that these coefficients cover: a band for each level, the finest innermost."""
+    from scipy.ndimage import gaussian_filter1d
+
+    m = len(mean)
+    smooth = gaussian_filter1d(mean, m / 40, mode="wrap")  # or the bands would magnify each kink
+    outward = -1j * np.sign(signed_area(mean)) * np.sign(np.roll(smooth, -1) - np.roll(smooth, 1))
+    for rank, (level, rows) in enumerate(found.groupby("level")):
+        apart = np.abs((np.arange(m) - rows["place"].to_numpy()[:, None] + m // 2) % m - m // 2)
+        covered = (apart <= np.maximum(rows["reach"].to_numpy()[:, None], 1)).any(axis=0)
+        band = smooth + outward * np.abs(mean).max() * (LONGEST_ARROW + BAND_STEP * rank)
+        band = np.where(covered, band, complex(np.nan, np.nan))
+        style: dict[str, Any] = {
+            "color": COLORS[BAND_ROLES[level]],
+            "lw": 2.5,
+            "label": f"at a scale of {2**level} points",
+        }
+        ax.plot(*as_points(np.append(band, band[0])).T, **style)
+
+
+def differences(
+    shapes: Points,
+    table: pd.DataFrame,
+    by_scale: pd.DataFrame | None = None,
+    *,
+    magnify: float | None = None,
+    level: float = 0.05,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the difference between two groups as arrows on the mean, with the significant stretches marked.
+
+    Parameters
+    ----------
+    shapes : Shapes or array of shape (n, m, 2)
+        The sample that was tested.
+    table : DataFrame
+        What `local_differences` gave for its points.
+    by_scale : DataFrame, optional
+        What it gave in a packet basis. The significant coefficients are drawn as bands round the outline.
+    magnify : float, optional
+        The factor by which the arrows are exaggerated; by default one that suits. The legend states it.
+    level : float, default 0.05
+        The greatest p-value that is marked.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw; by default a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Notes
+    -----
+    Chapter 9, "Where?".
+
+    Examples
+    --------
+    >>> import shapelab as sl
+    >>> mice = sl.datasets.mouse_vertebrae()[30:]
+    >>> ax = sl.plot.differences(mice, sl.local_differences(mice, "group", random_state=0))
+    """
+    sample, level = as_shapes(shapes), options.amount("level", level)
+    mean = as_z(mean_shape(sample))
+    if "level" in table or len(table) != len(mean):
+        raise ValueError(
+            f"the table must have a row for each of the {len(mean)} points; one by scale goes in by_scale"
+        )
+    moves, marked = table["dx"].to_numpy() + 1j * table["dy"].to_numpy(), table["p"].to_numpy() <= level
+    if magnify is None:
+        room = LONGEST_ARROW * np.abs(mean).max()
+        magnify = max([1, *(factor for factor in MAGNIFICATIONS if factor * np.abs(moves).max() <= room)])
+    ends = mean + options.amount("magnify", magnify) * moves
+
+    ax = axes_or_new(ax, (5.2, 4.6))
+    draw(ax, mean[None], sample, "other", lw=1.3)
+    stretches = np.where(marked, mean, complex(np.nan, np.nan))
+    for line in lines_of(stretches, sample.closed, sample.curves):
+        ax.plot(*as_points(line).T, color=COLORS["query"], lw=3.5, solid_capstyle="round")
+    label = f"p ≤ {level:g}, corrected for all {len(mean)} points" + ("" if marked.any() else ": none")
+    ax.plot(
+        *as_points(stretches).T,
+        "o",
+        color=COLORS["query"],
+        ms=3.5 if sample.closed else 6,
+        mew=0,
+        label=label,
+    )
+    shown = slice(None, None, len(mean) // MOST_ARROWS + 1)
+    style: dict[str, Any] = {
+        "angles": "xy",
+        "scale_units": "xy",
+        "scale": 1,
+        "units": "inches",
+        "width": 0.011,
+    }
+    ax.quiver(
+        *as_points(mean[shown]).T, *as_points((ends - mean)[shown]).T, color=COLORS["mean"], zorder=4, **style
+    )
+    ax.update_datalim(as_points(ends))
+    first, second = table.attrs.get("groups", ("the first group", "the second"))
+    ax.plot(
+        [],
+        [],
+        marker=r"$\rightarrow$",
+        ms=12,
+        ls="",
+        mew=0,
+        color=COLORS["mean"],
+        label=f"from {first} to {second}, × {magnify:g}",
+    )
+    if by_scale is not None:
+        _draw_bands(ax, mean, by_scale[by_scale["p"] <= level])
+    legend_below(ax)
+    return bare(ax, sample.y_down)
