@@ -66,7 +66,8 @@ OUT = folder
 # %% [markdown]
 # ## Read
 #
-# The reader never guesses silently. If a file can be read in two ways, the error says why, and names the
+# The reader follows the rules on the project's formats page. If they leave two ways to read a file, the
+# error says why, and names the
 # setting that settles it. `join` matches rows by id, and names any that it cannot match.
 
 # %%

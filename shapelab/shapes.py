@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any, TypeAlias
@@ -17,8 +18,8 @@ from . import options, scene, tabular
 class FreeStartArray(np.ndarray):
     """An array (…, m, 2) of closed outlines that says, by its type, that their starts are arbitrary.
 
-    It is what one specimen, the mean or a draw of a `free_start` sample comes as. Arithmetic and stacking keep the
-    type, and anything that is no longer whole outlines is a bare array.
+    It is what one specimen, the mean or a draw of a `free_start` sample comes as. Arithmetic, `np.stack` and
+    `np.concatenate` keep the type, and a part of an outline is a bare array.
     """
 
     def _kept(self, result: Any) -> Any:
@@ -260,6 +261,11 @@ def concatenate(samples: Iterable[Points]) -> Shapes:
     curves = [sample.curves for sample in described if sample.curves]
     if any(other != curves[0] for other in curves):
         raise ValueError("the samples have different curves, so their points do not correspond")
+    if len({"applied_scale" in part.meta for part in parts}) > 1:
+        warnings.warn(
+            "only some of the samples were scaled when they were read: their sizes may be in different units",
+            stacklevel=2,
+        )
     free_start = has_free_start(*parts)
     images = [image for part in parts for image in part.images or [None] * len(part)]
     return Shapes(

@@ -29,7 +29,7 @@ FITTED = {
     "pairwise": lambda x: sl.pairwise_distances(GOOD, x),
     "geodesic": lambda x: sl.geodesic(GOOD[0], x, 0.5),
     "query": lambda x: INDEX.query(x, 2).distances,
-    "weighted query": lambda x: INDEX.query(x, 2, np.arange(12)).distances,
+    "weighted query": lambda x: INDEX.query(x, 2, np.arange(1, 13)).distances,
     "transform": EMBEDDING.transform,
     "score": MODEL.score_samples,
     "reconstruct": MODEL.reconstruct,

@@ -44,7 +44,9 @@ def _match_labels(records: list[Record]) -> None:
     """Put named points in one order. A name that a specimen lacks is a missing point."""
     if not any(record.labels for record in records):
         return
-    plain = {name: _plain(name) for record in records for name in record.labels}
+    if all(record.labels == records[0].labels for record in records) and not records[0].labels[0].isdecimal():
+        return
+    plain = {name: _plain(name) for name in {name for record in records for name in record.labels}}
     labels = [[plain[name] for name in record.labels] for record in records]
     names = list(dict.fromkeys(name for own in sorted(labels, key=len, reverse=True) for name in own))
     all_named = all(len(set(own)) == len(record.points) for own, record in zip(labels, records))

@@ -149,9 +149,9 @@ def write_table(table: Any, path: str | PathLike[str]) -> None:
 
     Parameters
     ----------
-    table : Shapes, array of shape (n, m, 2) or DataFrame
+    table : Shapes, array of shape (n, m, 2), DataFrame or Series
         Shapes are written as `Shapes.to_frame` gives them, and `read_landmarks` reads them back. The index of a
-        DataFrame is written too, unless it only numbers the rows.
+        DataFrame is written too, unless it is 0, 1, 2, ….
     path : str or path-like
         A .csv or .xlsx file, which is replaced if it exists.
 
@@ -172,10 +172,12 @@ def write_table(table: Any, path: str | PathLike[str]) -> None:
     encode = {".csv": _csv, ".xlsx": _xlsx}.get(path.suffix.lower())
     if encode is None:
         raise ValueError(f"the name of a table must end in .csv or .xlsx; got {path.name!r}")
+    table = table.to_frame() if isinstance(table, pd.Series) else table
     if not isinstance(table, pd.DataFrame):
         shapes = Shapes(table)
         table = shapes.replace(points=without_codes(shapes.points)).to_frame()
-    elif any(table.index.names) or not pd.api.types.is_integer_dtype(table.index):
+    elif any(table.index.names) or not table.index.equals(pd.RangeIndex(len(table))):
         table = table.reset_index(allow_duplicates=True)
-    rows = [table.columns, *table.itertuples(index=False, name=None)]
+    names = [" ".join(map(str, name)).strip() if isinstance(name, tuple) else name for name in table.columns]
+    rows = [names, *table.itertuples(index=False, name=None)]
     path.write_bytes(encode([[_cell(value) for value in row] for row in rows]))

@@ -21,6 +21,7 @@ OBJECTS = (None, "largest", "all")
 SPECK = 0.05  # an object with under this share of the largest one's area is dirt
 LEAST_PIXELS = 4  # a smaller object has no shape
 LEAST_LABELLED = 30  # pixels; a small object with a colour of its own is no dirt if it has this many
+FRAMED = 0.3  # of an image, at least: the part inside a border or a figure's margins
 CRISP = (
     4  # in a map of labels, flat colours meet each other this many times as often as they meet scattered ones
 )
@@ -157,6 +158,14 @@ def chosen(outlines: list[np.ndarray], objects: str | None, whose: str) -> list[
     return [max(outlines, key=lambda z: abs(signed_area(z)))]
 
 
+def _is_frame(regions: np.ndarray, number: int, box: tuple[slice, slice]) -> bool:
+    """Whether a region is the real background, inside a border: a rectangle over much of the image, round something."""
+    own = regions[box] == number
+    if own.size < FRAMED * regions.size or min(own.shape) < 3:
+        return False
+    return bool(_border(own[1:-1, 1:-1]).all() and np.sum(~own[1:-1, 1:-1]) >= LEAST_LABELLED)
+
+
 def object_outlines(mask: Any, objects: str | None) -> list[np.ndarray]:
     """The outer boundary of each object, in reading order. Specks are left out."""
     from skimage.measure import label
@@ -168,6 +177,11 @@ def object_outlines(mask: Any, objects: str | None) -> list[np.ndarray]:
     areas, boxes = np.bincount(regions.ravel())[1:], ndimage.find_objects(regions)
     if areas.max(initial=0) < LEAST_PIXELS:
         raise ValueError("the mask is blank")
+    if _is_frame(regions, int(areas.argmax()) + 1, box := boxes[areas.argmax()]):
+        inside = tuple(slice(side.start + 1, side.stop - 1) for side in box)  # its edge may be blurred
+        return [
+            z + complex(inside[1].start, inside[0].start) for z in object_outlines(pixels[inside], objects)
+        ]
     colours = np.zeros(len(areas) + 1, int)
     colours[regions] = labels
     largest_alike = np.zeros(labels.max() + 1, int)

@@ -9,6 +9,7 @@ import numpy as np
 BLANKS = {"", "na", "n/a", "nan", "null", "none", "#n/a", "<na>", "?", ".", "-"}
 NUMBER = re.compile(r"[-+−]?(?:\d[\d.,]*+|[.,]\d++)(?:[eE][-+−]?\d++)?")
 UNCALCULATED = "#FORMULA?"  # stands for a formula whose value its workbook does not hold
+THOUSANDS = r"-?[1-9]\d{0,2}(,\d{3})+"
 GROUPED = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 OUT_OF_PLACE = 10  # times smaller than the whole numbers around it
 
@@ -43,7 +44,7 @@ def parse_numbers(
     commas = [i for i, cell in enumerate(cells) if "," in cell and NUMBER.fullmatch(cell)]
     if commas and decimal is None:
         points = any("." in cell and cell != "." for cell in cells)
-        grouped = all(re.fullmatch(r"-?[1-9]\d{0,2}(,\d{3})+", cells[i]) for i in commas)
+        grouped = all(re.fullmatch(THOUSANDS, cells[i]) for i in commas)
         if points or (grouped and any(re.fullmatch(r"-?[1-9]\d{0,2}", cell) for cell in cells)):
             raise ValueError(
                 f"line {line_of(commas[0])}: the comma in {cells[commas[0]]!r} may mark decimals or thousands; "
@@ -67,11 +68,17 @@ def parse_numbers(
 
 
 def typed(cells: list[str]) -> list[Any]:
-    """A column as numbers if it holds nothing else and none has a leading zero, and otherwise as text."""
+    """A column as numbers if it holds nothing else; but as text if it has leading zeros, or only commas as in 1,250."""
     filled = [cell for cell in cells if cell.lower() not in BLANKS]
-    if filled and all(NUMBER.fullmatch(cell) and not re.match(r"0\d|\d{16}", cell) for cell in filled):
+    commas = [cell for cell in filled if "," in cell]
+    ambiguous = commas and all(re.fullmatch(THOUSANDS, cell) for cell in commas)
+    if (
+        filled
+        and not ambiguous
+        and all(NUMBER.fullmatch(cell) and not re.match(r"0\d|\d{16}", cell) for cell in filled)
+    ):
         try:
-            values = parse_numbers(cells, int)
+            values = parse_numbers(cells, lambda _: 0)
             return (
                 values.astype(int) if all(re.fullmatch(r"-?\d+", cell) for cell in cells) else values
             ).tolist()

@@ -186,3 +186,13 @@ def test_fuzzed_files_raise_nothing_but_value_error(read, name, rng):
         except ValueError:
             outcomes.add(ValueError)
     assert outcomes == {sl.Shapes, ValueError}
+
+
+def test_points_of_one_class_are_matched_by_their_attribute(read):
+    point = '<points label="lm" group_id="{}" points="{}"><attribute name="name">{}</attribute></points>'
+    marks = [
+        point.format(g, listed([A[j]]), "abcd"[j])
+        for g, order in enumerate(["0123", "2031"])
+        for j in map(int, order)
+    ]
+    assert_array_equal(read("a.xml", cvat(*marks)), [A, A])

@@ -224,3 +224,10 @@ def test_masks_beside_a_table_are_read_and_beside_tracings_are_named(tmp_path):
     ImagejRoi.frompoints(BONE).tofile(tmp_path / "c.roi")
     with pytest.warns(UserWarning, match="a.png"):
         assert list(sl.read_outlines(tmp_path).ids) == ["b", "c"]
+
+
+@pytest.mark.parametrize("margin", [1, 15])
+def test_a_frame_round_the_picture_is_no_object(margin):
+    outline = sl.trace([np.pad(disc(50, 30), margin, constant_values=True)])[0]
+    assert_allclose(outline.mean(axis=0), np.add([50, 60], margin), atol=0.3)
+    assert area(outline) == pytest.approx(np.pi * 900, rel=0.02)

@@ -44,6 +44,11 @@ def block(shape, separator=" "):
         wide("id,x,y,x,y,x,y,x,y,x,y"),
         wide("id,a_x,a y,b_x,B_Y,c.x,c-y,d_x,d_y,e_x,e_y"),
         wide(f"name,centroid_x,centroid_y,{NUMBERED}", "3,4,"),
+        wide(f"name,center_x,center_y,xmin,ymin,{NUMBERED}", "3,4,5,6,"),
+        wide("id,a_x,a_y,b_x,b_y,fin_origin_x,fin_origin_y,d_x,d_y,e_x,e_y"),
+        wide("Id,Row,Column," + ",".join(f"RawCoord{j}" for j in range(1, 11)), "1,2,"),
+        long("id,keypoint,x,y", "{s},{part},{},{}", by_point=True),
+        long("Label,X,Y", "{s}:00{j},{},{}"),
         wide(f"name,site_x,site_y,{NUMBERED}", "bog,bog,"),
         wide(f"name,age_y,sex,day,{NUMBERED}", "1,2,3,"),
         wide("id,age,mass," + ",".join(f"V{j}" for j in range(1, 11)), "39,2.5,"),
@@ -76,6 +81,17 @@ def test_every_landmark_is_read_and_nothing_else(read, text):
         (long("name,fish,x,y", "{part},{s},{},{}", by_point=True), "id_column="),
         (long("id,fish,x,y", "{j},{s},{},{}", by_point=True), "id_column="),
         ("x;y\n1.220;300\n950;410\n870;1.005", "line 2.*thousands.*decimal="),
+        (
+            ",specimen,side,x,y\n" + "".join(f"{i},a,{'LR'[i // 3]},{i},{i % 3}\n" for i in range(6)),
+            "'side' divides",
+        ),
+        (
+            "x,y," * 5
+            + "x,y\n"
+            + "\n".join(",".join(map(str, row.ravel())) for row in POINTS.swapaxes(0, 1)),
+            "side by side",
+        ),
+        ("individuals,a,a,a,a,a,a,b,b,b,b\n" + wide("coords" + ",x,y" * 5), "individuals"),
         ("1\n2\n3\n5\n8\n1", "layout="),
         ("index,axis-0,axis-1,axis-2\n0,1,2,3\n1,4,5,6\n2,7,8,0", "3-D"),
         ("name,a,b\nx1,1,2\ny1,3,4\nx2,5,6\ny2,7,9\nx3,1,2\ny3,8,1", "transpose"),
@@ -212,3 +228,20 @@ def test_a_stray_blank_line_divides_nothing(read, mice):
     assert_array_equal(
         read("a.txt", broken, reader=sl.read_outlines), read("a.txt", whole, reader=sl.read_outlines)
     )
+
+
+def test_named_columns_are_matched_across_files(tmp_path):
+    (tmp_path / "1.csv").write_text("id,nose_x,nose_y,eye_x,eye_y,ear_x,ear_y\na,0,0,4,0,0,3")
+    (tmp_path / "2.csv").write_text("id,eye_x,eye_y,nose_x,nose_y,ear_x,ear_y\nb,4,0,0,0,0,3")
+    assert_array_equal(*sl.read_landmarks(tmp_path))
+
+
+def test_numpy_writes_counters_as_floats(read):
+    np.savetxt(
+        text := io.StringIO(), np.c_[np.repeat(range(6), 5), np.tile(range(5), 6), POINTS.reshape(-1, 2)]
+    )
+    assert_array_equal(read("a.txt", text.getvalue()), POINTS)
+
+
+def test_a_covariate_that_may_be_in_thousands_stays_text(read):
+    assert read("a.csv", wide(f"id,mass,{NUMBERED}", '"1,250",')).meta["mass"][0] == "1,250"

@@ -31,8 +31,18 @@ def _points(part: Any) -> np.ndarray:
     return points.reshape(-1, 2)
 
 
+def _telling_names(points: list[Mark]) -> list[str]:
+    """Their labels or, if those do not tell them apart, the first attribute whose text does."""
+    described = [{"": mark.label} | (mark.attributes or {}) for mark in points]
+    for key in described[0]:
+        names = [own.get(key) for own in described]
+        if all(isinstance(name, str) for name in names) and len(set(names)) == len(names):
+            return list(map(str, names))
+    return []
+
+
 def _gathered(marks: Iterable[Mark]) -> list[Mark]:
-    """Marks in which the single points of each image and group have become a set, named by their labels."""
+    """Marks in which the single points of each image and group have become a set."""
     kept, singles = [], defaultdict(list)
     for mark in marks:
         if mark.kind == "point":
@@ -40,16 +50,15 @@ def _gathered(marks: Iterable[Mark]) -> list[Mark]:
         else:
             kept.append(mark)
     for (image, _), own in singles.items():
-        names = [str(mark.label) for mark in own]
-        alike = len(set(names)) == 1
-        if not alike and (repeated := [name for name, count in Counter(names).items() if count > 1]):
+        names = _telling_names(own)
+        labels = Counter(str(mark.label) for mark in own)
+        if not names and len(labels) > 1:
+            twice = labels.most_common(1)[0][0]
             raise ValueError(
-                f"the point {repeated[0]!r} comes twice in image {image!r}; give each specimen a group"
+                f"the point {twice!r} comes twice in image {image!r}; give each specimen a group"
             )
         points = [point for mark in own for point in mark.parts[0]]
-        kept.append(
-            Mark("points", [points], image, own[0].label if alike else None, names=() if alike else names)
-        )
+        kept.append(Mark("points", [points], image, own[0].label if len(labels) == 1 else None, names=names))
     return kept
 
 

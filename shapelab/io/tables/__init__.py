@@ -15,7 +15,7 @@ from .long import long_records
 from .names import pairs_in, pixel_axes
 from .sections import sections
 from .summaries import specimen_rows
-from .wide import wide_records
+from .wide import require_one_specimen_a_row, wide_records
 
 
 def _positions(columns: Any, names: list[str]) -> list[int]:
@@ -70,7 +70,8 @@ def parse_table(rows: Rows, settings: Settings) -> list[Record]:
     names = distinct(header or [""] * len(table))
     keys = [] if settings.id_column is None else _positions(settings.id_column, names)
 
-    paired = by_name(header, table) if header and settings.columns is None else []
+    pairs = by_name(header, table) if header and settings.columns is None else []
+    paired = [j for pair in pairs for j in (pair.x, pair.y)]
     if not paired:
         _require_upright(table)
     alternating = by_series(header or []) if settings.columns is None else _positions(settings.columns, names)
@@ -92,7 +93,11 @@ def parse_table(rows: Rows, settings: Settings) -> list[Record]:
     others = {names[j]: cells for j, cells in columns.items() if any(cells) and [j] != keys}
     if len(found) > 2:
         layout = "xy" if paired else settings.layout or guess_layout(values[kept], bool(alternating))
-        return wide_records(_points(values[kept], layout), others, ids)
+        points = _points(values[kept], layout)
+        if pairs and pairs[0].stem:  # and so not a table of our own
+            require_one_specimen_a_row(points, captions)
+        named = len({pair.family for pair in pairs}) > 1
+        return wide_records(points, others, ids, [pair.stem for pair in pairs if named])
     records = long_records(
         _points(values[kept], "xy")[:, 0],
         others,

@@ -2,8 +2,8 @@
 
 import re
 import warnings
-from collections import Counter, defaultdict
-from itertools import groupby
+from collections import Counter
+from itertools import groupby, pairwise
 
 from ...options import listed
 from ...shapes import coordinate_names
@@ -13,9 +13,14 @@ from ..records import NoCoordinates, three_d
 from .names import AXIS, IDS, POINT, Pair, named, pairs_in, pixel_axes, series_in
 
 SAY_COLUMNS = "list the coordinate columns, by name or position, with columns="
-#: A pair whose name has one of these words describes the specimen or its image, and is no landmark.
-NO_LANDMARK = re.compile(r"\b(centroid|scale|size|offset|origin|resolution|spacing|image|img|bbox|gps|utm)\b")
+#: A pair whose name has only such words describes the specimen or its image, and is no landmark.
+NO_LANDMARK = re.compile(
+    r"(centroid|cent(er|re)|min|max|mean|scale|size|offset|origin"
+    r"|resolution|spacing|pixel|image|img|bbox|gps|utm|[* ])+"
+)
+IMAGEJ = {"XM", "BX", "FeretX"}  # measurements, in its table of results
 LONE_AXIS = re.compile(r"(?<![A-Za-z])[xyXY](?![A-Za-z])|(?<=[a-z])[XY](?![a-z])")  # as in tip_x, x3 or tipX
+FEWEST_WIDE = 6  # columns: three points
 SAMPLED = 200  # cells, to tell a column of numbers
 
 Table = list[list[str]]  # by columns
@@ -35,18 +40,20 @@ def in_runs(cells: list[str]) -> bool:
 
 
 def is_counter(cells: list[str]) -> bool:
-    """Whether a column counts up from 0 or 1, perhaps again and again."""
-    if cells[0] not in ("0", "1") or not all(re.fullmatch(r"[0-9]{1,9}", cell) for cell in cells):
+    """Whether a column counts up from 0 or 1, perhaps again and again. NumPy writes 1 as 1.000e+00."""
+    if not all(re.fullmatch(r"[0-9]{1,9}(\.[0-9]+e\+0[0-9]|\.0+)?", cell) for cell in cells):
         return False
-    steps = [int(b) == int(a) + 1 or (b == cells[0] and int(a) >= 2) for a, b in zip(cells, cells[1:])]
-    return len(steps) >= 2 and all(steps)
+    values = [float(cell) for cell in cells]
+    steps = [b == a + 1 or (b == values[0] and a >= 2) for a, b in pairwise(values)]
+    return values[0] in (0, 1) and len(steps) >= 2 and all(steps)
 
 
-def _is_landmark(pair: Pair, table: Table) -> bool:
+def _is_landmark(pair: Pair, header: list[str], table: Table) -> bool:
     cells = table[pair.x][:SAMPLED] + table[pair.y][:SAMPLED]
     words = any(cell[:1].isalpha() and cell.lower() not in BLANKS for cell in cells)
     is_text = words and not any(map(NUMBER.fullmatch, cells))
-    return not is_text and not NO_LANDMARK.search(pair.stem)
+    describes = pair.stem != "*" and (NO_LANDMARK.fullmatch(pair.stem) or header[pair.x] in IMAGEJ)
+    return not is_text and not describes
 
 
 def _require_partners(header: list[str], table: Table, chosen: list[Pair], paired: list[Pair]) -> None:
@@ -74,7 +81,7 @@ def _of_our_own_table(header: list[str], table: Table, pairs: list[Pair]) -> lis
     if header[0] != "id" or not 3 <= m <= len(pairs) or header[-2 * m :] != coordinate_names(m):
         return []
     start = len(header) - 2 * m
-    if others := [header[pair.x] for pair in pairs if pair.x < start and _is_landmark(pair, table)]:
+    if others := [header[pair.x] for pair in pairs if pair.x < start and _is_landmark(pair, header, table)]:
         message = (
             f"the columns before x1 go into meta, {listed(others)} too; if those are landmarks, {SAY_COLUMNS}"
         )
@@ -82,39 +89,50 @@ def _of_our_own_table(header: list[str], table: Table, pairs: list[Pair]) -> lis
     return [Pair("", j, j + 1, False) for j in range(start, len(header), 2)]
 
 
-def _landmark_pairs(header: list[str], table: Table, pairs: list[Pair]) -> list[Pair]:
-    """A plain x and y, in a table with no numbered ones. Otherwise all: by number if they are one family."""
-    plain = [pair for pair in pairs if pair.stem == "*"]
-    chosen = [pair for pair in pairs if _is_landmark(pair, table)] or pairs
-    if len(plain) == 1 and sum("#" in pair.family for pair in chosen) < 2:
-        return plain
-    families = defaultdict(list)
-    for pair in chosen:
-        families[pair.family].append(pair)
-    numbered = {
-        family: members for family, members in families.items() if "#" in family and len(members) >= 3
+def _require_one_set(pairs: list[Pair]) -> None:
+    """Refuse pairs that may be the same points twice, such as raw and aligned ones."""
+    sizes = {
+        family: size
+        for family, size in Counter(pair.family for pair in pairs).items()
+        if "#" in family and size >= 3
     }
-    if len(numbered) > len({len(members) for members in numbered.values()}):
-        raise ValueError(f"there may be several sets of coordinates ({listed(numbered)}); {SAY_COLUMNS}")
+    two_of_one_size = len(set(sizes.values())) < len(sizes)
+    if two_of_one_size:
+        raise ValueError(f"there may be several sets of coordinates ({listed(sizes)}); {SAY_COLUMNS}")
     if any(
-        count > 1 for stem, count in Counter(pair.stem for pair in chosen).items() if re.search(r"\d", stem)
+        count > 1 for stem, count in Counter(pair.stem for pair in pairs).items() if re.search(r"\d", stem)
     ):
         raise ValueError(f"a coordinate's name is repeated; {SAY_COLUMNS}")
-    if len(chosen) == 2:
-        raise ValueError(f"two pairs of columns look like coordinates; {SAY_COLUMNS}")
+    if len(pairs) in (0, 2):
+        raise ValueError(f"several pairs of columns look like coordinates; {SAY_COLUMNS}")
+
+
+def _landmark_pairs(header: list[str], table: Table, pairs: list[Pair]) -> list[Pair]:
+    """All the pairs, by number if they are one family. A plain x and y are the only ones, or else none of them."""
+    chosen = pairs if len(pairs) == 1 else [pair for pair in pairs if _is_landmark(pair, header, table)]
+    plain = [pair for pair in pairs if pair.stem == "*"]
+    if (
+        len(plain) == 1 and f"{header[plain[0].x]}.1" not in header
+    ):  # which is how pandas and R write a second x
+        chosen = [pair for pair in chosen if pair not in plain]
+        if len(chosen) < 3:
+            return plain
+        warnings.warn(f"the plain x and y go into meta; if they are a landmark, {SAY_COLUMNS}", stacklevel=2)
+    _require_one_set(chosen)
     _require_partners(header, table, chosen, pairs)
-    return sorted(chosen, key=lambda pair: natural(pair.stem)) if len(families) == 1 else chosen
+    one_family = len({pair.family for pair in chosen}) == 1
+    return sorted(chosen, key=lambda pair: natural(pair.stem)) if one_family else chosen
 
 
-def by_name(header: list[str], table: Table) -> list[int]:
-    """The columns x₁, y₁, x₂, …, if their names tell x from y."""
+def by_name(header: list[str], table: Table) -> list[Pair]:
+    """The pair of columns of each point, if their names tell x from y."""
     if pairs := pairs_in(header):
         chosen = _of_our_own_table(header, table, pairs) or _landmark_pairs(header, table, pairs)
     else:
         chosen = [axes] if (axes := pixel_axes(header)) else []
     if any(pair.has_z for pair in chosen):
         raise three_d("the table has z columns")
-    return [j for pair in chosen for j in (pair.x, pair.y)]
+    return chosen
 
 
 def by_series(header: list[str]) -> list[int]:
@@ -135,7 +153,7 @@ def _unnamed(header: list[str], numeric: list[int]) -> list[int]:
         raise ValueError(f"there are several numbered series of columns; {SAY_COLUMNS}")
     numbered = set(series[0] if series else [])
     found = [j for j in numeric if j in numbered or (j and not header[j])]
-    if len(found) < 6 or (not numbered and any(header[found[0] - 1 :])):
+    if len(found) < FEWEST_WIDE or (not numbered and any(header[found[0] - 1 :])):
         raise NoCoordinates(f"the names of the columns do not say which are coordinates; {SAY_COLUMNS}")
     return found
 
@@ -145,23 +163,25 @@ def by_values(header: list[str] | None, table: Table, keys: list[int]) -> list[i
     reserved = {*keys, *named(IDS + POINT + ["(centroid|c)size"], header or [], range(len(header or [])))}
     found = [j for j, cells in enumerate(table) if j not in reserved and is_numeric(cells)]
     has_others = len(found) < len(table)
-    if header and len(found) >= 6:
+    if header and len(found) >= FEWEST_WIDE:
         found = _unnamed(header, found)
     if len(found) in (3, 4):  # a long table, with an id or a point number first
         while len(found) > 2 and (
             is_counter(first := table[found[0]]) or (in_runs(first) and len(set(first)) > 1)
         ):
             found.pop(0)
-    if len(found) < 2 or (header and len(found) < 6 and (has_others or is_counter(table[found[0]]))):
+    if len(found) < 2 or (
+        header and len(found) < FEWEST_WIDE and (has_others or is_counter(table[found[0]]))
+    ):
         raise NoCoordinates(f"no columns of coordinates were found; {SAY_COLUMNS}")
     if len(found) == 3:
         raise three_d("the table has three columns of numbers")
     whole = [all(re.fullmatch(r"[0-9]+", cell) for cell in table[j]) for j in found]
     first = table[found[0]]
     plainly_ids = is_counter(first) or any(re.match(r"0\d", cell) for cell in first)
-    if len(found) > 6 and len(found) % 2 and (plainly_ids or (whole[0] and not all(whole[1:]))):
+    if len(found) > FEWEST_WIDE and len(found) % 2 and (plainly_ids or (whole[0] and not all(whole[1:]))):
         found.pop(0)
-    elif len(found) > 2 and (len(found) < 6 or len(found) % 2 or plainly_ids):
+    elif len(found) > 2 and (len(found) < FEWEST_WIDE or len(found) % 2 or plainly_ids):
         hint = " (or the data are 3-D, which is not handled)" * (len(found) % 3 == 0)
         raise ValueError(f"{len(found)} columns of numbers do not plainly pair up{hint}; {SAY_COLUMNS}")
     return found

@@ -1,7 +1,7 @@
 """Tables with a row for each point."""
 
 from collections import defaultdict
-from itertools import groupby, pairwise
+from itertools import chain, groupby, pairwise
 
 import numpy as np
 
@@ -35,19 +35,25 @@ def _filled_down(cells: list[str]) -> list[str]:
 
 
 def _id_column(columns: Columns, points_are_named: bool) -> str | None:
-    """A specimen's rows stand together, unless a name says that the column which cycles holds the specimens."""
+    """A specimen's rows stand together, unless names say that the column which cycles holds the specimens."""
     repeating = {name: cells for name, cells in columns.items() if len(set(cells)) < len(cells)}
-    runs = [name for name, cells in repeating.items() if in_runs(cells)]
-    runs.sort(key=lambda name: -len(set(columns[name])))
+    runs = sorted(
+        (name for name, cells in repeating.items() if in_runs(cells)),
+        key=lambda name: -len(set(columns[name])),
+    )
     varying = [name for name in runs if len(set(columns[name])) > 1]
-    cycling = [name for name in _called(SPECIMEN, repeating) if name not in runs]
-    like_ids = [name for name in _called(IDS, repeating) if name in runs or points_are_named or not varying]
-    words = [name for name in runs if not is_numeric(columns[name])]
-    key = next(iter(([] if points_are_named else cycling) + like_ids + varying + words), None)
-    unexplained = [
-        cells for cells in repeating.values() if 2 * len(set(cells)) < len(cells) and not is_numeric(cells)
+    like_ids = _called(IDS, repeating)
+    likeliest_first = [
+        [name for name in _called(SPECIMEN, repeating) if name not in runs and not points_are_named],
+        [name for name in like_ids if name in runs or points_are_named or not varying],
+        varying,  # whatever its name, and the finest first
+        [name for name in runs if not is_numeric(columns[name])],  # one word for the whole table
     ]
-    if key is None and not points_are_named and unexplained:
+    key = next(chain(*likeliest_first), None)
+    few_words = any(
+        2 * len(set(cells)) < len(cells) and not is_numeric(cells) for cells in repeating.values()
+    )
+    if key is None and not points_are_named and few_words:
         raise ValueError(f"no column plainly holds the specimens' ids; {SAY_IDS}")
     return key
 
@@ -100,7 +106,7 @@ def _require_plain_ids(
     points: np.ndarray, columns: Columns, groups: Groups, key: str, label: str | None
 ) -> None:
     """Refuse a guess at the ids where another column divides the specimens, or might as well be the specimens."""
-    if label is None:
+    if label is None or len(set(columns[label])) == len(points):  # row numbers say nothing of specimens
         for name, cells in columns.items():
             own = [[cells[i] for i in rows] for rows in groups]
             if all(map(in_runs, own)) and any(values[0] != values[-1] for values in own):
@@ -134,6 +140,9 @@ def long_records(
     """For points (n, 2) on these lines. Columns that are constant within each specimen go into `meta`."""
     label = next(iter(_called(POINT, others)), None)
     filled = {name: _filled_down(cells) for name, cells in others.items() if name != label}
+    if "Label" in filled:  # ImageJ's is the image, a colon, and the region or slice
+        images = [cell.partition(":")[0] for cell in filled["Label"]]
+        filled["Label"] = images if len(set(filled["Label"])) == len(images) else filled["Label"]
     key = _id_column(filled, label is not None) if ids is None else None
     ids = filled.pop(key) if key is not None else _filled_down(ids or [""] * len(lines))
     groups = _by_id(ids)

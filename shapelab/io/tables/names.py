@@ -12,7 +12,7 @@ SPECIMEN = [
     r"(file|image)(name)?",
 ]
 IDS = [VAGUE[0], SPECIMEN[0], VAGUE[1], SPECIMEN[1]]
-POINT = [r"(point|landmark|lm|pt|vertex|coord)(id|no|num|number|index|name)?"]
+POINT = [r"(point|landmark|lm|pt|vertex|coord|keypoint|bodypart|node)s?(id|no|num|number|index|name)?"]
 #: Names for x and y that count pixels from the top left of an image. napari's first axis is the row.
 PIXEL_AXES = [("axis1", "axis0"), ("col", "row"), ("column", "row")]
 AXIS = re.compile(r"(?<![a-z])[xyz]|[xyz](?![a-z])")  # at either end of a word
@@ -43,14 +43,14 @@ def named(patterns: list[str], names: list[str], among: Iterable[int]) -> list[i
 
 
 def pixel_axes(header: list[str]) -> Pair | None:
-    """The columns that hold the column and the row of a pixel, if there are such."""
+    """The columns that hold the column and the row of a pixel, unless a series beside them holds the points."""
     plain = [_plain(name) for name in header]
     found = (
         Pair("*", plain.index(x), plain.index(y), "axis2" in plain)
         for x, y in PIXEL_AXES
         if {x, y} <= {*plain}
     )
-    return next(found, None)
+    return None if series_in(header) else next(found, None)
 
 
 def pairs_in(header: list[str]) -> list[Pair]:
