@@ -4,7 +4,7 @@ import argparse
 import re
 from pathlib import Path
 
-from . import calls, cleaning, models, outlines, search, widgets
+from . import calls, cleaning, groups, models, outlines, search, widgets
 
 TABLES = {
     table.__name__: table
@@ -19,6 +19,9 @@ TABLES = {
             outlines.reading,
             cleaning.screening,
             cleaning.screening_cost,
+            groups.false_positives,
+            groups.planted_bump,
+            groups.testing_cost,
             widgets.widgets,
         ),
     ]

@@ -19,14 +19,8 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
-import pandas as pd
 from PIL import Image
-from scipy.stats import permutation_test
 from skimage.draw import polygon2mask
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.linear_model import LinearRegression
-from sklearn.model_selection import StratifiedKFold, cross_val_score
-from sklearn.pipeline import make_pipeline
 
 import shapelab as sl
 from shapelab import plot
@@ -45,21 +39,22 @@ faulty[8, [2, 9]] = faulty[8, [9, 2]]
 faulty[15, 4:6] = np.nan
 faulty[21] = faulty[20]
 faulty[40, 7] += [30, 45]
-sl.write_tps(mice.replace(points=faulty), folder / "practice.tps")
+PRACTICE = folder / "practice.tps"
+sl.write_tps(mice.replace(points=faulty), PRACTICE)
 sl.write_table(mice.to_frame()[["id", "group"]], folder / "practice.csv")
 
 # %% [markdown]
 # ## The one cell to change
 #
-# `PATH` is a file or a folder of landmarks: TPS, NTS, CSV, Excel, MorphoJ text, XY text, `.pts`,
-# StereoMorph, ImageJ, or the JSON or XML of an annotation tool.
-# `TABLE` is a spreadsheet with a column `id`, or `None`. `GROUP` names the column
-# that holds your groups. Without such a column, the steps that need groups are skipped. Results are written
-# to the folder `OUT`, which is a temporary one until you change it.
+# `PATH` is a file or a folder of landmarks: TPS, NTS, CSV, Excel, MorphoJ text, XY text, `.pts`, StereoMorph,
+# ImageJ, or the JSON or XML of an annotation tool. Write it as `"skulls.tps"`, or on Windows as
+# `r"C:\data\skulls.tps"`. `TABLE` is a spreadsheet with a column `id`, or `None`. `GROUP` names the column that
+# holds your groups, if there is one. Results are written to the folder `OUT`, which is a temporary one until you
+# change it.
 
 # %%
-PATH = folder / "practice.tps"
-TABLE = folder / "practice.csv" if PATH.parent == folder else None
+PATH = PRACTICE
+TABLE = folder / "practice.csv" if PATH == PRACTICE else None
 GROUP = "group"
 OUT = folder
 
@@ -67,8 +62,8 @@ OUT = folder
 # ## Read
 #
 # The reader follows the rules on the project's formats page. If they leave two ways to read a file, the
-# error says why, and names the
-# setting that settles it. `join` matches rows by id, and names any that it cannot match.
+# error says why, and names the setting that settles it.
+# `join` matches rows by id, and names any that it cannot match.
 
 # %%
 shapes = sl.read_landmarks(PATH)
@@ -133,95 +128,41 @@ plot.overlay(clean).set_title("Mended and aligned")
 plt.show()
 
 # %% [markdown]
+# ## Slide
+#
+# A point on a curve marks where the curve runs, but its place along the curve is arbitrary. If your file has
+# curves, the reader has listed them in `curves`, and `slide` moves their points until they correspond, as in
+# chapter 7. For the practice file we say so ourselves: every second point is a landmark, and the one between two
+# landmarks may slide.
+
+# %%
+if PATH == PRACTICE:
+    clean = clean.replace(curves=[[j, j + 1, (j + 2) % 12] for j in range(0, 12, 2)])
+if clean.curves:
+    before, clean = clean, sl.slide(clean)
+    spreads = [sl.distance(each, sl.mean_shape(each)).mean() for each in (before, clean)]
+    print("mean distance from the mean: {:.3f} before, {:.3f} after".format(*spreads))
+
+# %% [markdown]
 # ## Describe
 #
 # The morphospace of chapter 2 shows how the specimens vary. A **deformation grid** shows what a difference
 # means. It lays squared paper under the mean, and bends the paper as smoothly as it can to carry the mean's
-# points onto another shape's.
+# points onto another shape's. Whether the groups really differ is the question of chapter 9.
 
 # %%
-groups = clean.meta.get(GROUP)
-plot.morphospace(clean, color=None if groups is None else GROUP).set_title("The morphospace")
+grouped = {"color": GROUP, "regions": "hull"} if GROUP in clean.meta else {}
+plot.morphospace(clean, **grouped).set_title("The morphospace")
 plt.show()
 
 # %%
-embedding = sl.ShapeEmbedding().fit(clean)
-vectors, space = embedding.transform(clean), sl.Morphospace(clean)
+space = sl.Morphospace(clean)
 figure, axes = plt.subplots(1, 2, figsize=(8, 3.6), layout="constrained")
 for ax, end in zip(axes, ["min", "max"]):
     extreme = space.shape_at([getattr(space.scores[:, 0], end)(), 0])
-    plot.deformation_grid(space.mean, extreme, closed=False, y_down=clean.y_down, ax=ax)
-    ax.set_title(f"From the mean to the {end}imum of PC 1")
+    plot.deformation_grid(space.mean, extreme, closed=False, y_down=clean.y_down, curves=clean.curves, ax=ax)
+    ax.set_title(f"The {end}imum of PC 1, over the mean")
 plt.show()
-
-# %% [markdown]
-# ## Do the groups differ?
-#
-# Take the share of the variance that a regression on the groups explains, $R^2$. Some share would appear by
-# chance. To see how much, shuffle the specimens' labels 999 times. The $p$-value is the fraction of
-# arrangements, the real one included, that explain at least as much. This **permutation test** needs no
-# Gaussian, and works with more coordinates than specimens. It does assume that the specimens are
-# independent.
-
-
-# %%
-def explained(predictors, vectors):
-    basis = np.linalg.qr(predictors - predictors.mean(axis=0)).Q
-    centred = vectors - vectors.mean(axis=0)
-
-    def share(order):
-        return np.sum((basis[order].T @ centred) ** 2) / np.sum(centred**2)
-
-    options = {"permutation_type": "pairings", "alternative": "greater", "n_resamples": 999}
-    test = permutation_test([np.arange(len(vectors))], share, rng=np.random.default_rng(0), **options)
-    return f"R² = {test.statistic:.2f}, p = {test.pvalue:.3f}"
-
-
-# %% [markdown]
-# We use the groups that have at least five specimens.
-
-# %%
-usable = np.zeros(len(clean), bool) if groups is None else (groups.map(groups.value_counts()) >= 5).to_numpy()
-compare = usable.any() and groups[usable].nunique() > 1
-if compare:
-    print(explained(pd.get_dummies(groups[usable], drop_first=True).to_numpy(float), vectors[usable]))
-
-# %% [markdown]
-# ## Does shape change with size?
-#
-# That is called **allometry**. Alignment removed size from the coordinates, but large animals may still be
-# built differently. Regress the vectors on the logarithm of centroid size. This makes sense only if all
-# specimens are in the same unit, and were not scaled beforehand.
-
-# %%
-log_size = np.log(sl.centroid_size(clean))[:, None]
-slope = LinearRegression().fit(log_size, vectors).coef_[:, 0]
-print(explained(log_size, vectors))
-
-# %%
-figure, (left, right) = plt.subplots(1, 2, figsize=(9, 3.5), layout="constrained")
-left.plot(log_size, vectors @ slope / np.linalg.norm(slope), ".", color=COLORS["match"])
-left.set(xlabel="log centroid size", ylabel="shape, along the regression", title="Allometry")
-smallest, largest = embedding.inverse_transform(np.outer([-0.5, 0.5], slope * np.ptp(log_size)))
-plot.deformation_grid(smallest, largest, closed=False, y_down=clean.y_down, ax=right)
-right.set_title("From the smallest to the largest")
-plt.show()
-
-# %% [markdown]
-# ## Can shape predict the group?
-#
-# A difference can be significant and still too small to classify by. In a `Pipeline`, the embedding's mean
-# is learnt afresh in each fold, so the held-out specimens play no part in it. (We did impute from the whole
-# sample, but without the labels.)
-
-# %%
-if compare:
-    pipeline = make_pipeline(sl.ShapeEmbedding(), LinearDiscriminantAnalysis("lsqr", shrinkage="auto"))
-    folds = StratifiedKFold(5, shuffle=True, random_state=0)
-    accuracy = cross_val_score(pipeline, clean[usable], groups[usable], cv=folds).mean()
-    print(
-        f"{accuracy:.0%} right; always guessing the largest group gets {groups[usable].value_counts(True).max():.0%}"
-    )
 
 # %% [markdown]
 # ## Search, and export
@@ -235,11 +176,12 @@ neighbours = sl.ShapeIndex().fit(clean).query(clean, k=min(3, len(clean))).to_fr
 print(neighbours[["query", "rank", "id", "distance"]].head(6).round(3).to_string(index=False))
 
 # %%
+Path(OUT).mkdir(parents=True, exist_ok=True)
 sized = clean.meta.assign(centroid_size=sl.centroid_size(clean))
-sl.write_table(sl.align(clean).replace(meta=sized), OUT / "shapelab-aligned.xlsx")
-sl.write_table(neighbours, OUT / "shapelab-neighbours.csv")
-sl.write_tps(clean, OUT / "shapelab-clean.tps")
-assert np.allclose(sl.read_landmarks(OUT / "shapelab-clean.tps"), clean)
+sl.write_table(sl.align(clean).replace(meta=sized), Path(OUT) / "shapelab-aligned.xlsx")
+sl.write_table(neighbours, Path(OUT) / "shapelab-neighbours.csv")
+sl.write_tps(clean, Path(OUT) / "shapelab-clean.tps")
+assert np.allclose(sl.read_landmarks(Path(OUT) / "shapelab-clean.tps"), clean)
 
 # %% [markdown]
 # If your files are on another computer than this notebook, upload them here.

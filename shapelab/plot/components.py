@@ -22,7 +22,7 @@ from .drawing import axes_or_new, draw
 ROLES = ["match", "query", "truth", "accent", "extra", "mean", "other"]
 MARKERS = "o^sDvPX*<>p"
 LEGEND_ROWS = 20  # as many as stand beside the axes
-GLYPH_RADIUS = 0.42  # in steps of the grid: under a half, so that neighbours do not touch
+GLYPH_WIDTH = 0.9  # in steps of the grid: under one, so that neighbours do not touch
 HELD = 0.95  # of a Gaussian group, by its ellipse
 
 
@@ -42,7 +42,9 @@ def _draw_glyphs(ax: Axes, space: Morphospace, pair: list[int], grid: int, look:
     scores = np.zeros((len(sites), len(space.shares)))
     scores[:, pair] = as_points(sites)
     glyphs = as_z(space.shape_at(scores))
-    glyphs = GLYPH_RADIUS * step * (glyphs.conj() if look.y_down else glyphs) / np.abs(glyphs).max()
+    glyphs = glyphs.conj() if look.y_down else glyphs
+    low, high = box_around(glyphs.ravel(), 0)
+    glyphs = (glyphs - (low + high) / 2) * GLYPH_WIDTH * step / (high - low).real
     draw(ax, sites[:, None] + glyphs, look, "#b8b8b8", lw=0.7, zorder=1)
 
 
@@ -153,5 +155,7 @@ def morphospace(
             legend = ax.legend(dots, [each.get_label() for each in dots], title=name, frameon=False, **place)
             plt.setp([*legend.texts, legend.get_title()], parse_math=False)
     across, up = (f"PC {j + 1} ({space.shares[j]:.0%})" for j in pair)
-    ax.set(xlabel=across, ylabel=up, aspect="equal")
+    ax.set(
+        xlabel=across, ylabel=up, aspect="equal", adjustable="datalim"
+    )  # the box stays, and so the legend fits
     return ax

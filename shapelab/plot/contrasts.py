@@ -33,7 +33,7 @@ def _draw_bands(ax: Axes, mean: np.ndarray, found: pd.DataFrame) -> None:
     for rank, (level, rows) in enumerate(found.groupby("level")):
         apart = np.abs((np.arange(m) - rows["place"].to_numpy()[:, None] + m // 2) % m - m // 2)
         covered = (apart <= np.maximum(rows["reach"].to_numpy()[:, None], 1)).any(axis=0)
-        band = smooth + outward * np.abs(mean).max() * (LONGEST_ARROW + BAND_STEP * rank)
+        band = smooth + outward * np.abs(mean).max() * BAND_STEP * (rank + 2)
         band = np.where(covered, band, complex(np.nan, np.nan))
         style: dict[str, Any] = {
             "color": COLORS[BAND_ROLES[level]],

@@ -129,9 +129,7 @@ def overlay(
         ties = as_points(np.stack(np.broadcast_arrays(shown[:, loose], mean[loose]), axis=-1)).reshape(
             -1, 2, 2
         )
-        ax.add_collection(
-            LineCollection(list(ties), color=COLORS["match"], lw=0.5, alpha=max(opacity, 0.25), zorder=1)
-        )
+        ax.add_collection(LineCollection(list(ties), color=COLORS["match"], lw=0.5, alpha=0.5, zorder=1))
     halo = [withStroke(linewidth=3.5 if sample.closed else 2.5, foreground="white")]
     draw(ax, mean[None], sample, "mean", lw=2, zorder=3, path_effects=halo)
     return bare(ax, sample.y_down)

@@ -51,7 +51,7 @@ class BumpExplorer(Explorer):
     """
 
     hint = "Click on the left outline to move the bump. On the right, orange points have p ≤ 0.05."
-    height = Float(2).tag(control=True)
+    height = Float(3).tag(control=True)
     width = Int(2).tag(control=True)
     size = Int(20).tag(control=True)
 
@@ -94,7 +94,7 @@ class BumpExplorer(Explorer):
     def _split(self, bump: np.ndarray, seed: int) -> Shapes:
         chosen = np.random.default_rng(seed).permutation(len(self.shapes))[: 2 * self.size]
         bumped = np.arange(len(chosen)) >= self.size
-        groups = {"group": np.where(bumped, "with a bump", "as they are")}
+        groups = {"group": np.where(bumped, "with a bump", "plain")}
         points = self._aligned[chosen] + np.outer(bumped, bump)
         return Shapes(points, self.shapes.ids[chosen], groups, self.shapes.closed, y_down=self.shapes.y_down)
 
