@@ -29,7 +29,6 @@ dependencies:
   - xlrd>=2.0.1
   - jupyterlab>=4.3
   - jupytext>=1.16
-  - voila>=0.5.8
   - nbval>=0.11
   - pip
   - pip:

@@ -109,6 +109,8 @@ class Panel:
     name: str = ""
     image: Any = None
     marks: list[Mark] = field(default_factory=list)
+    handles: Any = ()  # the complex positions that the keyboard steps through
+    drags: bool = True  # whether it takes strokes, and not only clicks
 
     def line(
         self, points: Any, role: str, width: float = 1.6, closed: bool = False, fill: float = 0.0
@@ -152,6 +154,11 @@ class Panel:
         """The position that lies these fractions of the way across and down the panel."""
         low, size = self.box[0], self.box[1] - self.box[0]
         return low + complex(across * size.real, (down if self.y_down else 1 - down) * size.imag)
+
+    def fractions(self, z: Any) -> list[list[float]]:
+        """The inverse of `locate`, for a list of positions."""
+        view, size = self._view(np.asarray(z, complex)) / 1000, self.box[1] - self.box[0]
+        return np.column_stack([view.real, view.imag * size.real / size.imag]).round(4).tolist()
 
     def _view(self, z: Any) -> np.ndarray:
         """Positions in a view 1,000 units wide."""

@@ -12,6 +12,7 @@ LAYERS = [
     {
         "options",
         "design",
+        "saving",
         "pictures",
         "threads",
         "estimator",

@@ -7,6 +7,7 @@ from .morphospace import MorphospaceExplorer
 from .query import QueryExplorer
 from .segmenter import SegmentationExplorer
 from .sketch import SketchExplorer
+from .solutions import solution
 from .tree import TreeExplorer
 from .triangle import TriangleExplorer
 from .upload import UploadExplorer
@@ -22,4 +23,5 @@ __all__ = [
     "TreeExplorer",
     "TriangleExplorer",
     "UploadExplorer",
+    "solution",
 ]

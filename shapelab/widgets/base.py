@@ -1,10 +1,8 @@
 """What every widget shares. The browser reports events; Python answers each batch with one whole frame."""
 
 import inspect
-import io
-import math
-import textwrap
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,10 +13,13 @@ import numpy as np
 import traitlets
 
 from ..outline.looks import as_shapes
+from ..saving import INVITATION
 from ..scene import Panel, is_complete
 from ..shapes import Points, Shapes
+from .controls import button
+from .still import still
 
-STILL_TILES = 8  # a still has room for two rows of four
+UNDO_STEPS = 100
 
 
 @dataclass
@@ -30,31 +31,6 @@ class View:
     status: str = ""
 
 
-def slider(name: str, label: str, low: float, high: float, step: float = 1) -> dict[str, Any]:
-    """A control for the number in trait `name`."""
-    return {"kind": "slider", "name": name, "label": label, "min": low, "max": high, "step": step}
-
-
-def menu(name: str, label: str, choices: list[str]) -> dict[str, Any]:
-    """A control for the text in trait `name`."""
-    return {"kind": "menu", "name": name, "label": label, "choices": choices}
-
-
-def switch(name: str, label: str) -> dict[str, Any]:
-    """A control for the boolean in trait `name`."""
-    return {"kind": "switch", "name": name, "label": label}
-
-
-def file_chooser(label: str) -> dict[str, Any]:
-    """A control whose files go to the method `received`."""
-    return {"kind": "files", "name": "files", "label": label}
-
-
-def button(name: str, label: str) -> dict[str, Any]:
-    """A control that calls the method `name`."""
-    return {"kind": "button", "name": name, "label": label}
-
-
 def complete_ones(points: Points) -> tuple[Shapes, str]:
     """The specimens that miss no point, and a sentence about any others."""
     shapes = as_shapes(points)
@@ -64,10 +40,18 @@ def complete_ones(points: Points) -> tuple[Shapes, str]:
     return shapes[whole], "" if whole.all() else f" {(~whole).sum()} incomplete specimens are left out."
 
 
+def _same(a: Any, b: Any) -> bool:
+    if isinstance(a, np.ndarray):
+        return a is b or np.array_equal(a, b)
+    return a is b or (isinstance(a, int | float | complex | str | list | dict) and a == b)
+
+
 class Explorer(anywidget.AnyWidget):
     """A subclass says what its `controls` are, what the `pointer` does, how to `restart`, and its `view`.
 
-    Setting a control's trait from Python redraws the widget, as moving the control does.
+    Its state is the controls' values, and the attributes named in `remembered`, which it replaces and never changes in
+    place. A step that fails is taken back, so that the controls, the picture and the results always agree. Setting a
+    control's trait from Python redraws the widget, as moving the control does.
 
     Attributes
     ----------
@@ -79,6 +63,8 @@ class Explorer(anywidget.AnyWidget):
     _css = Path(__file__).with_name("explorer.css")
     frame = traitlets.Dict().tag(sync=True)
     hint = ""
+    remembered: ClassVar[tuple[str, ...]] = ()
+    outlasting: ClassVar[tuple[str, ...]] = ()  # the controls that Reset leaves alone
     __signature__: ClassVar[inspect.Signature]
 
     def __init_subclass__(cls) -> None:
@@ -89,17 +75,20 @@ class Explorer(anywidget.AnyWidget):
 
     def __init__(self, **values: Any) -> None:
         super().__init__()
-        self.error = ""
-        self._busy = True
+        self.error, self._busy, self._restoring = "", True, False
+        self._history: deque[dict[str, Any]] = deque(maxlen=UNDO_STEPS)
+        self._last_control: str | None = None
+        self._answered: dict[str, int] = {}  # the last batch of each view in a browser
+        self._frames = 0
         for name, value in values.items():
             setattr(self, name, value)
         self._initial = {name: getattr(self, name) for name in self.trait_names(control=True)}
         self.restart()
         self._view = self.view()
-        self._busy = False
+        self._shown, self._busy = self._state(), False
         self._publish()
         self.observe(self._on_change, list(self._initial))
-        self.on_msg(lambda _, events, buffers: self.handle(events, buffers))
+        self.on_msg(lambda _, message, buffers: self.answer(message, buffers))
 
     def controls(self) -> list[dict[str, Any]]:
         """The controls, besides Reset."""
@@ -124,70 +113,128 @@ class Explorer(anywidget.AnyWidget):
         """Compute the result, and draw it."""
         raise NotImplementedError
 
+    def in_plain_words(self, message: str) -> str:
+        """A library's message, with any remedy in terms of this widget's controls."""
+        return message
+
     def reset(self) -> None:
-        """Return to the start."""
+        """Return to the start, but keep the chosen specimen, and any file that was opened."""
         with self.updating():
             for name, value in self._initial.items():
-                setattr(self, name, value)
+                if name not in self.outlasting:
+                    setattr(self, name, value)
             self.restart()
+
+    def undo(self) -> None:
+        """Take back the last stroke, click or change of a control."""
+        with self.updating():
+            now = self._state()
+            while self._history:
+                before = self._history.pop()
+                if not all(_same(before[name], now[name]) for name in now):
+                    self._restore(before)
+                    break
+
+    def _state(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in (*self._initial, *self.remembered)}
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        self._restoring = True  # what follows from the controls is in the state too
+        for name, value in state.items():
+            setattr(self, name, value)
+        self._restoring = False
 
     @contextmanager
     def updating(self) -> Iterator[None]:
-        """Make changes and then redraw once. A failure becomes the widget's message."""
+        """Make changes and then redraw once. A failure takes them back, and becomes the widget's message."""
         if self._busy:
             yield
             return
-        self._busy = True
-        self.error = ""
+        self._busy, self.error = True, ""
         try:
             yield
             self._view = self.view()
         except Exception as error:
-            self.error = str(error) if isinstance(error, ValueError) else f"{type(error).__name__}: {error}"
+            expected = isinstance(error, ValueError)
+            self.error = self.in_plain_words(str(error)) if expected else f"{type(error).__name__}: {error}"
+            self._restore(self._shown)
+            self._view = self.view()
         finally:
-            self._busy = False
+            self._shown, self._busy = self._state(), False
             self._publish()
 
     def _on_change(self, change: dict[str, Any]) -> None:
-        with self.updating():
-            self.changed(change["name"])
+        if not self._restoring:
+            with self.updating():
+                self.changed(change["name"])
+
+    def answer(self, message: dict[str, Any], buffers: Any = ()) -> None:
+        """Handle a batch from the browser once, however often it is sent, and ask for the next."""
+        view, batch = message["view"], message["batch"]
+        try:
+            if self._answered.get(view) == batch:
+                self._publish()  # the frame may have been lost with the answer
+            else:
+                self._answered[view] = batch
+                self.handle(message["events"], buffers)
+        finally:
+            self.send({"view": view, "batch": batch})
 
     def handle(self, events: list[dict[str, Any]], buffers: Any = ()) -> None:
-        """Apply a batch of the browser's events, redraw, and ask for the next batch."""
-        try:
-            with self.updating():
-                for event in events:
-                    self._apply(event, buffers)
-        finally:
-            self.send("ready")
+        """Apply a batch of the browser's events, and redraw. One that fails does not take the others with it."""
+        with self.updating():
+            for event in events:
+                self._apply(event, buffers)
+        if self.error and len(events) > 1:
+            message = self.error
+            for event in events:
+                self.handle([event], buffers)
+            self.error = message
+            self._publish()
 
     def _apply(self, event: dict[str, Any], buffers: Any) -> None:
         kind, name = event["kind"], event["name"]
-        buttons: dict[str, Callable] = {
-            c["name"]: getattr(self, c["name"]) for c in self.frame["controls"] if c["kind"] == "button"
-        }
+        goes_on = (kind == "pointer" and not event["pressed"]) or (
+            kind == "set" and name == self._last_control
+        )
+        self._last_control = name if kind == "set" else None
+        if not goes_on and name != "undo":
+            self._history.append(self._state())
         if kind == "set" and name in self._initial:
             setattr(self, name, event["value"])
-        elif kind == "button":
-            buttons[name]()
+        elif kind == "button" and any(
+            c["kind"] == kind and c["name"] == name for c in self.frame["controls"]
+        ):
+            getattr(self, name)()
         elif kind == "tile":
             self.clicked(name)
         elif kind == "files":
+            if len(buffers) != len(event["value"]):
+                raise ValueError("The files were lost on the way. Please choose them again.")
             self.received(dict(zip(event["value"], map(bytes, buffers))))
         elif kind == "pointer":
             panel = next(panel for panel in self._view.panels if panel.name == name)
             self.pointer(name, np.array([panel.locate(*at) for at in event["path"]]), event["pressed"])
 
     def _publish(self) -> None:
-        def drawn(panels: list[Panel]) -> list[dict[str, str]]:
-            return [{"name": panel.name, "title": panel.title, "svg": panel.svg()} for panel in panels]
+        def drawn(panels: list[Panel]) -> list[dict[str, Any]]:
+            return [
+                {
+                    "name": p.name,
+                    "title": p.title,
+                    "svg": p.svg(),
+                    "handles": p.fractions(p.handles),
+                    "drags": p.drags,
+                }
+                for p in panels
+            ]
 
-        controls = [
-            c | ({"value": getattr(self, c["name"])} if c["name"] in self._initial else {})
-            for c in self.controls()
-        ]
+        values = {name: {"value": getattr(self, name)} for name in self._initial}
+        controls = [control | values.get(control["name"], {}) for control in self.controls()]
+        self._frames += 1
         self.frame = {
-            "controls": [*controls, button("reset", "Reset")],
+            "number": self._frames,  # so that even an unchanged frame is sent, and puts the controls right
+            "controls": [*controls, button("undo", "Undo"), button("reset", "Reset")],
             "panels": drawn(self._view.panels),
             "tiles": drawn(self._view.tiles),
             "hint": self.hint,
@@ -197,34 +244,10 @@ class Explorer(anywidget.AnyWidget):
 
     def still(self) -> bytes:
         """The present view as a PNG, captioned as a still."""
-        from matplotlib.figure import Figure
-
-        from ..plot import panel
-
-        panels, tiles = self._view.panels, self._view.tiles[:STILL_TILES]
-        side = 5.5 if len(panels) == 1 and not tiles else 3.1
-        large = side * max((p.box[1] - p.box[0]).imag / (p.box[1] - p.box[0]).real for p in panels)
-        height = max(large, 1.55 * math.ceil(len(tiles) / 4)) + 1.0
-        figure = Figure((8, height), dpi=90)
-
-        def place(picture: Panel, x: float, top: float, width: float, tall: float, size: float) -> None:
-            ax = figure.add_axes((x / 8, 1 - (top + tall) / height, width / 8, tall / height))
-            panel(picture, ax).set_title(picture.title, size=size, pad=2, parse_math=False)
-
-        for i, picture in enumerate(panels):
-            place(picture, 0.2 if tiles else 4.25 + (side + 0.5) * (i - len(panels) / 2), 0.3, side, large, 9)
-        for i, picture in enumerate(tiles):
-            place(picture, 3.55 + 1.1 * (i % 4), 0.5 + 1.5 * (i // 4), 1.05, 1.05, 7.5)
-        figure.text(
-            0.5, 0.3 / height, textwrap.fill(self._view.status, 125), ha="center", size=8, parse_math=False
-        )
-        note = f"A still picture of {type(self).__name__}. Run the notebook to use the widget."
-        figure.text(0.5, 0.08 / height, note, ha="center", size=9, style="italic", color="#555555")
-        figure.savefig(file := io.BytesIO(), format="png", metadata={"Software": None})
-        return file.getvalue()
+        return still(self._view.panels, self._view.tiles, self._view.status, type(self).__name__)
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}: run this cell to use the widget"
+        return f"{type(self).__name__}: {INVITATION}"
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
         data, metadata = super()._repr_mimebundle_(**options) or ({}, {})

@@ -9,7 +9,8 @@ from .. import packets
 from ..model import ShapeModel
 from ..scene import Panel, as_z, box_around
 from ..shapes import Points
-from .base import Explorer, View, button, complete_ones, menu
+from .base import Explorer, View, complete_ones
+from .controls import button, menu
 
 ROW = 0.07  # the height of a level, where the root is 1 wide
 FIRST_LEVELS = 2  # of the wavelet basis that is shown at first: shallow, to leave something to find
@@ -57,6 +58,7 @@ class BasisExplorer(Explorer):
         "Filled boxes are the basis. "
         "Click one to split it, or click an empty box above to merge everything below it."
     )
+    remembered = ("nodes", "search")
     wavelet = Unicode("db6").tag(control=True)
 
     def __init__(self, shapes: Points) -> None:
@@ -110,6 +112,10 @@ class BasisExplorer(Explorer):
             True,
             "tree",
         )
+        tree.handles = [
+            complex((index + 0.5) / 2**level, ROW * (level + 0.5)) for level, index in sorted(costs)
+        ]
+        tree.drags = False
         for (level, index), cost in costs.items():
             low = complex(index / 2**level, ROW * level)
             size = complex(1 / 2**level, ROW)
@@ -129,7 +135,12 @@ class BasisExplorer(Explorer):
             tile.shape(mean, "mean", self.shapes, 0.6)
             tile.shape(moved, "match", self.shapes, 1.3)
             tiles.append(tile)
-        verdict = "You have found it." if self.entropy < self.search.cost + 1e-9 else "Keep going."
+        if set(self.nodes) == set(self.search.nodes):
+            verdict = "You have found it."
+        elif f"{self.entropy:.4f}" == f"{self.search.cost:.4f}":
+            verdict = "That is a tie, to four decimals."
+        else:
+            verdict = "Keep going."
         status = (
             f"Entropy {self.entropy:.4f} with {len(self.nodes)} nodes; "
             f"the best of {packets.count_bases(self._levels):,} bases has {self.search.cost:.4f}. {verdict}"

@@ -10,7 +10,8 @@ from ..outline import signed_area
 from ..scene import Panel, as_z, box_around
 from ..shapes import Points, Shapes
 from ..stats import anova, local_differences
-from .base import Explorer, View, button, complete_ones, slider
+from .base import Explorer, View, complete_ones
+from .controls import button, slider
 
 FEWEST, MOST = 4, 100  # in each group: four give 35 arrangements, just enough for p ≤ 0.05
 LEVEL = 0.05
@@ -51,6 +52,7 @@ class BumpExplorer(Explorer):
     """
 
     hint = "Click on the left outline to move the bump. On the right, orange points have p ≤ 0.05."
+    remembered = ("place", "_seed")
     height = Float(3).tag(control=True)
     width = Int(2).tag(control=True)
     size = Int(20).tag(control=True)
@@ -107,7 +109,9 @@ class BumpExplorer(Explorer):
         whole = anova(self.sample, "group", SHUFFLES, self._seed).loc["group", "p"]
 
         box = box_around(mean, 0.15)
-        planted = Panel(box, "The mean, and the bump that is planted (green)", look.y_down, "outline")
+        planted = Panel(
+            box, "The mean, and the bump that is planted (green)", look.y_down, "outline", handles=mean
+        )
         planted.shape(np.where(near, mean + bump, np.nan), "truth", look, 3).shape(mean, "mean", look, 1.2)
         result = Panel(box, f"The difference that is measured, × {MAGNIFY}", look.y_down).shape(
             mean, "other", look, 1.2

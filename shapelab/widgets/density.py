@@ -8,7 +8,8 @@ from traitlets import Int, Unicode
 from ..model import ShapeModel
 from ..scene import Panel, as_z, box_around
 from ..shapes import Points
-from .base import Explorer, View, button, complete_ones, menu, slider
+from .base import Explorer, View, complete_ones
+from .controls import button, menu, slider
 
 FEWEST_TRAINING = 3  # two shapes vary in only one direction
 FIRST_TRAINING = 10  # few enough for the choice of basis to matter
@@ -59,6 +60,7 @@ class DensityExplorer(Explorer):
         "Brush over the held-out shape to erase an arc. "
         "The halo is twice the expected error. On the right are random draws."
     )
+    remembered = ("erased", "model", "samples")
     size = Int(FIRST_TRAINING).tag(control=True)
     basis = Unicode("best").tag(control=True)
     estimator = Unicode("proper density").tag(control=True)
@@ -102,6 +104,8 @@ class DensityExplorer(Explorer):
         apart = np.abs(self._truth[:, None] - path).min(axis=1)
         brushed = apart < BRUSH * (high - low).real
         self.erased = brushed if pressed else self.erased | brushed
+        if np.sum(~self.erased) < 3:
+            raise ValueError("At least 3 points must stay, to complete the shape from.")
 
     def view(self) -> View:
         truth, erased = self._truth, self.erased
@@ -109,7 +113,13 @@ class DensityExplorer(Explorer):
         kept = np.where(erased, np.nan, truth)
         self.completion, self.std = self.model.complete(kept, return_std=True)
         filled = as_z(self.completion)
-        panel = Panel(box_around(truth, 0.12), "Completed (orange) against true (green)", y_down, "outline")
+        panel = Panel(
+            box_around(truth, 0.12),
+            "Completed (orange) against true (green)",
+            y_down,
+            "outline",
+            handles=truth,
+        )
         for j in np.flatnonzero(erased)[:: len(truth) // MOST_HALOS + 1]:
             panel.circle(filled[j], 2 * self.std[j], "accent", 0.12, 0)
         # A line is drawn on to the known points at its ends.

@@ -1,7 +1,16 @@
-// Shows the frames that Python sends, and reports events. Only one batch of events is ever on its way: the
-// rest are merged while they wait, so a fast drag never builds a queue of stale frames.
+// Shows the frames that Python sends, and reports events.
 
 const MOST_UPLOAD = 8 * 2 ** 20; // Jupyter's server drops larger messages
+const PATIENCE = 2500; // ms without an answer, after which the widget says so and asks again
+const HOLD = 300; // ms that a finger must rest before it drags; a swipe has moved on by then
+const SLOP = 10; // px that a resting finger may wander
+const KEY_STEP = 0.01; // of a picture's width, for each arrow key
+const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+const KEYS = "Arrow keys drag, and with Shift only move the ring. N and P go to the next and previous point. Enter clicks.";
+const TOUCH = "Swipe to scroll. To drag or draw, first hold your finger still for a moment.";
+const SILENT =
+  "Disconnected or busy: Python does not answer. The widget goes on by itself if it can. " +
+  "After a restart of the kernel, run the cells again.";
 
 function make(tag, properties = {}, ...children) {
   const element = Object.assign(document.createElement(tag), properties);
@@ -9,92 +18,225 @@ function make(tag, properties = {}, ...children) {
   return element;
 }
 
-function render({ model, el }) {
-  const [controls, hint, panels, tiles, status, error] = "controls hint panels tiles status error"
-    .split(" ")
-    .map((name) => make("div", { className: `shapelab-${name}` }));
-  error.setAttribute("role", "alert");
-  const stage = make("div", { className: "shapelab-stage" }, panels, tiles);
-  const root = make("div", { className: "shapelab mathjax_ignore" }, controls, hint, stage, status, error);
-  el.append(root);
+const clamp = (value, low, high) => Math.min(high, Math.max(low, value));
 
-  let waiting = [], buffers = [], sent = false, layout = "";
+// The line to Python. Only one batch of events is ever on its way: the rest are merged while they wait, so a fast
+// drag never builds a queue of stale frames. A batch is sent until it is answered, and Python applies it once.
+function connect(model, onState) {
+  const view = Math.random().toString(36).slice(2);
+  let waiting = [], buffers = [], sent = null, count = 0, timer;
 
-  function flush() {
-    if (!sent && waiting.length) {
-      model.send(waiting, undefined, buffers);
-      [waiting, buffers, sent] = [[], [], true];
-    }
-    root.setAttribute("aria-busy", sent);
+  function transmit(attached, late) {
+    onState(late ? "silent" : "busy");
+    timer = setTimeout(() => transmit([], true), PATIENCE);
+    try {
+      model.send(sent, undefined, attached);
+    } catch {} // the kernel has gone, which the timer will show
   }
 
-  function report(event) {
+  function flush(evenIfEmpty) {
+    if (sent) return;
+    if (!waiting.length && !evenIfEmpty) return onState("ready");
+    const attached = buffers;
+    [sent, waiting, buffers] = [{ view, batch: ++count, events: waiting }, [], []];
+    transmit(attached, false);
+  }
+
+  function answered(message) {
+    if (message.view !== view || message.batch !== sent?.batch) return;
+    clearTimeout(timer);
+    sent = null;
+    flush();
+  }
+
+  function report(event, attached = buffers) {
     const last = waiting.at(-1);
     const same = last?.kind === event.kind && last.name === event.name;
     if (same && event.kind === "set") last.value = event.value;
     else if (same && event.kind === "pointer" && !event.pressed) last.path.push(...event.path);
+    else if (event.kind === "files") waiting = [...waiting.filter(({ kind }) => kind !== "files"), event];
     else waiting.push(event);
+    buffers = attached;
     flush();
+  }
+
+  const probe = () => flush(true);
+  const listeners = Object.entries({ "msg:custom": answered, comm_live_update: probe, "comm:close": probe });
+  listeners.forEach(([name, listener]) => model.on(name, listener));
+  flush();
+  return {
+    report,
+    isWaiting: (name) => waiting.some((event) => event.name === name),
+    close() {
+      clearTimeout(timer);
+      listeners.forEach(([name, listener]) => model.off(name, listener));
+    },
+  };
+}
+
+function control({ kind, name, label, choices, min, max, step }, report, complain) {
+  if (kind === "button") return make("button", { onclick: () => report({ kind, name }) }, label);
+  const set = (value) => report({ kind: "set", name, value });
+
+  function slider() {
+    const range = make("input", { type: "range", min, max, step, ariaLabel: label });
+    const box = make("input", { type: "number", min, max, step, ariaLabel: `${label} value` });
+    range.oninput = () => set(range.valueAsNumber);
+    box.onchange = () => {
+      if (box.value !== "") range.value = box.value; // which takes the nearest value that is allowed
+      box.value = range.value;
+      set(range.valueAsNumber);
+    };
+    return [range, box];
   }
 
   async function upload(input) {
     const files = [...input.files];
     if (files.reduce((sum, file) => sum + file.size, 0) > MOST_UPLOAD) {
-      error.textContent = "An upload may hold at most 8 MiB. Read larger files by their path.";
+      complain("An upload may hold at most 8 MiB. Read larger files in a cell, by their path.");
     } else if (files.length) {
-      buffers = await Promise.all(files.map((file) => file.arrayBuffer()));
-      report({ kind: "files", name: "files", value: files.map((file) => file.name) });
+      const contents = await Promise.all(files.map((file) => file.arrayBuffer()));
+      report({ kind: "files", name: "files", value: files.map((file) => file.name) }, contents);
     }
     input.value = "";
   }
 
-  function control({ kind, name, label, choices, min, max, step }) {
-    if (kind === "button") return make("button", { onclick: () => report({ kind, name }) }, label);
-    const set = (value) => report({ kind: "set", name, value });
-    const number = ({ target }) => target.value !== "" && target.checkValidity() && set(target.valueAsNumber);
-    const inputs = {
-      slider: () => [
-        make("input", { type: "range", min, max, step, oninput: number, ariaLabel: label }),
-        make("input", { type: "number", min, max, step, onchange: number, ariaLabel: `${label} value` }),
-      ],
-      menu: () => [
-        make("select", { onchange: (e) => set(e.target.value), ariaLabel: label }, ...choices.map((c) => new Option(c, c))),
-      ],
-      switch: () => [make("input", { type: "checkbox", onchange: (e) => set(e.target.checked) })],
-      files: () => [make("input", { type: "file", multiple: true, onchange: (e) => upload(e.target) })],
-    }[kind]();
-    return make("label", {}, label, ...inputs);
-  }
+  const inputs = {
+    slider,
+    menu: () => [
+      make("select", { onchange: (e) => set(e.target.value), ariaLabel: label }, ...choices.map((c) => new Option(c, c))),
+    ],
+    switch: () => [make("input", { type: "checkbox", onchange: (e) => set(e.target.checked) })],
+    files: () => [make("input", { type: "file", multiple: true, onchange: (e) => upload(e.target) })],
+  }[kind]();
+  return make("label", {}, label, ...inputs);
+}
 
-  // A figure outlives its pictures, so that it keeps the pointer and the focus from frame to frame.
-  function figure(isTile) {
-    const picture = make("div", { className: "shapelab-picture" });
-    const element = make(isTile ? "button" : "figure", {}, make("span"), picture);
-    const point = (event, pressed) => {
-      const box = picture.getBoundingClientRect();
-      const at = [(event.clientX - box.left) / box.width, (event.clientY - box.top) / box.height];
-      report({ kind: "pointer", name: element.dataset.name, pressed, path: [at.map((v) => Math.min(1, Math.max(0, v)))] });
-    };
-    if (isTile) element.onclick = () => report({ kind: "tile", name: element.dataset.name });
-    else {
-      picture.onpointerdown = (event) => {
-        if (!element.dataset.name || event.button) return;
-        picture.setPointerCapture(event.pointerId);
-        point(event, true);
-      };
-      picture.onpointermove = (event) => picture.hasPointerCapture(event.pointerId) && point(event, false);
+// `point(at, pressed)` reports a place, as fractions of the picture. A mouse or a pen drags at once. A finger scrolls
+// and zooms the page, unless it taps, or rests first.
+function followPointer(picture, point) {
+  let finger = null;
+  const place = ({ clientX, clientY }) => {
+    const box = picture.getBoundingClientRect();
+    return [(clientX - box.left) / box.width, (clientY - box.top) / box.height].map((v) => clamp(v, 0, 1));
+  };
+  const release = () => {
+    clearTimeout(finger?.timer);
+    picture.classList.remove("held");
+    finger = null;
+  };
+  const isHeld = () => picture.classList.contains("held");
+
+  picture.onpointerdown = (event) => {
+    if (event.button) return;
+    if (event.pointerType !== "touch") {
+      picture.setPointerCapture(event.pointerId);
+      return point(place(event), true);
     }
-    return element;
+    release();
+    const hold = () => (picture.classList.add("held"), point(place(event), true));
+    if (event.isPrimary) finger = { start: event, timer: setTimeout(hold, HOLD) };
+  };
+  picture.onpointermove = (event) => {
+    if (event.pointerType !== "touch") return picture.hasPointerCapture(event.pointerId) && point(place(event), false);
+    if (isHeld()) return event.isPrimary && point(place(event), false);
+    if (finger && Math.hypot(event.clientX - finger.start.clientX, event.clientY - finger.start.clientY) > SLOP) release();
+  };
+  picture.onpointerup = (event) => {
+    if (finger && !isHeld()) point(place(event), true);
+    release();
+  };
+  picture.onpointercancel = release;
+  picture.oncontextmenu = (event) => finger && event.preventDefault();
+  picture.addEventListener("touchmove", (event) => isHeld() && event.preventDefault(), { passive: false });
+}
+
+// The keyboard steers a ring, which stands in for the pointer. `shown()` is the panel, with its `handles`.
+function followKeys(picture, shown, point) {
+  let at = null, handle = 0, dragging = false;
+  const moveTo = (place) => {
+    at = place.map((v) => clamp(v, 0, 1));
+    picture.style.setProperty("--x", at[0]);
+    picture.style.setProperty("--y", at[1]);
+  };
+  picture.onfocus = () => moveTo(shown().handles[handle] ?? at ?? [0.5, 0.5]);
+  picture.onblur = () => (dragging = false);
+  picture.onkeydown = (event) => {
+    const { handles, drags } = shown(), arrow = ARROWS[event.key], along = { n: 1, p: -1 }[event.key.toLowerCase()];
+    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    if (arrow) {
+      const drag = drags && !event.shiftKey, step = (drag ? 1 : 3) * KEY_STEP;
+      if (drag && !dragging) point(at, true);
+      moveTo([at[0] + step * arrow[0], at[1] + (step * arrow[1] * picture.clientWidth) / picture.clientHeight]);
+      if (drag) point(at, false);
+      dragging = drag;
+    } else if (along && handles.length) {
+      handle = (handle + along + handles.length) % handles.length;
+      moveTo(handles[handle]);
+      dragging = false;
+    } else if (event.key === " " || (event.key === "Enter" && !event.shiftKey)) {
+      point(at, true);
+      dragging = false;
+    } else return;
+    event.preventDefault();
+  };
+}
+
+// A figure outlives its pictures, so that it keeps the pointer and the focus from frame to frame.
+function figure(isTile, name, report) {
+  const picture = make("div", { className: "shapelab-picture" });
+  const element = make(isTile ? "button" : "figure", {}, make("span"), picture);
+  if (isTile) {
+    // By the second click of a double click, another shape lies here.
+    element.onclick = (event) => event.detail < 2 && report({ kind: "tile", name: element.shown.name });
+  } else if (name) {
+    const point = (at, pressed) => report({ kind: "pointer", name, pressed, path: [at] });
+    Object.assign(picture, { tabIndex: 0, role: "application", ariaLabel: KEYS });
+    followPointer(picture, point);
+    followKeys(picture, () => element.shown, point);
   }
+  return element;
+}
+
+// JupyterLab would take keys on a control for commands to the notebook. It gets only those that save and run.
+function keepKeys(root, undo) {
+  function sort(event) {
+    if (!root.contains(event.target)) return;
+    const command = event.ctrlKey || event.metaKey;
+    const forNotebook = (command && event.key === "s") || (event.key === "Enter" && (command || event.shiftKey));
+    root.toggleAttribute("data-lm-suppress-shortcuts", !forNotebook && event.key !== "Escape");
+    if (event.target.type === "number") {
+      if (event.key === "Enter") event.target.onchange();
+    } else if (command && event.key === "z") undo();
+  }
+  window.addEventListener("keydown", sort, true);
+  return () => window.removeEventListener("keydown", sort, true);
+}
+
+function render({ model, el }) {
+  const [controls, hint, panels, tiles, status, error, silent, keys, touch] =
+    "controls hint panels tiles status error silent keys touch"
+      .split(" ")
+      .map((name) => make("div", { className: `shapelab-${name}` }));
+  [error.role, silent.role, keys.textContent, touch.textContent] = ["alert", "status", KEYS, TOUCH];
+  const stage = make("div", { className: "shapelab-stage" }, panels, tiles);
+  const root = make("div", { className: "shapelab mathjax_ignore" });
+  root.append(silent, controls, hint, stage, touch, keys, status, error);
+  el.append(root);
+
+  const link = connect(model, (state) => {
+    root.ariaBusy = state !== "ready";
+    silent.textContent = state === "silent" ? SILENT : "";
+  });
+  let layout = "";
 
   function show(container, pictures) {
     while (container.children.length > pictures.length) container.lastChild.remove();
-    pictures.forEach(({ name, title, svg }, i) => {
-      const element = container.children[i] ?? container.appendChild(figure(container === tiles));
-      element.dataset.name = name;
-      element.disabled = !name;
-      element.firstChild.textContent = title;
-      element.lastChild.innerHTML = svg; // made by Python, with all text escaped
+    pictures.forEach((shown, i) => {
+      const element = container.children[i] ?? container.appendChild(figure(container === tiles, shown.name, link.report));
+      Object.assign(element, { shown, disabled: !shown.name });
+      element.firstChild.textContent = shown.title;
+      element.lastChild.innerHTML = shown.svg; // made by Python, with all text escaped
       element.classList.toggle("wide", element.querySelector("svg").viewBox.baseVal.height < 750);
     });
   }
@@ -102,10 +244,11 @@ function render({ model, el }) {
   function draw() {
     const frame = model.get("frame");
     const wanted = JSON.stringify(frame.controls.map(({ value, ...rest }) => rest));
-    if (wanted !== layout) controls.replaceChildren(...frame.controls.map(control));
+    const complain = (text) => (error.textContent = text);
+    if (wanted !== layout) controls.replaceChildren(...frame.controls.map((each) => control(each, link.report, complain)));
     layout = wanted;
     frame.controls.forEach(({ kind, name, value }, i) => {
-      if (value === undefined || waiting.some((event) => event.name === name)) return;
+      if (value === undefined || link.isWaiting(name)) return;
       for (const input of controls.children[i].children) input[kind === "switch" ? "checked" : "value"] = value;
     });
     show(panels, frame.panels);
@@ -113,18 +256,13 @@ function render({ model, el }) {
     [hint.textContent, status.textContent, error.textContent] = [frame.hint, frame.status, frame.error];
   }
 
-  function ready() {
-    sent = false;
-    flush();
-  }
-
+  const releaseKeys = keepKeys(root, () => link.report({ kind: "button", name: "undo" }));
   model.on("change:frame", draw);
-  model.on("msg:custom", ready);
   draw();
-  flush();
   return () => {
     model.off("change:frame", draw);
-    model.off("msg:custom", ready);
+    link.close();
+    releaseKeys();
   };
 }
 

@@ -1,6 +1,6 @@
 """Retrieval by whole or partial shape."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from traitlets import Bool, Int, Unicode
@@ -9,7 +9,8 @@ from ..index import Hits, ShapeIndex
 from ..kendall import superimpose
 from ..scene import LONGEST_ID, Panel, as_z, box_around, portrait
 from ..shapes import Points, Shapes, as_points
-from .base import Explorer, View, complete_ones, menu, slider, switch
+from .base import Explorer, View, complete_ones
+from .controls import menu, slider, switch
 
 UNPAINTED = 0.1  # the weight of the other points, once some are painted
 NEIGHBOURS = 8  # at first: as many as a still shows
@@ -88,6 +89,8 @@ class QueryExplorer(Explorer):
         "Drag the query's points, or choose “paint” and brush over the part that matters. "
         "Click a result to make it the query."
     )
+    remembered: ClassVar[tuple[str, ...]] = ("_z", "_painted")
+    outlasting: ClassVar[tuple[str, ...]] = ("specimen",)
     specimen = Int(0).tag(control=True)
     k = Int(NEIGHBOURS).tag(control=True)
     tool = Unicode("drag").tag(control=True)
@@ -122,9 +125,9 @@ class QueryExplorer(Explorer):
     def changed(self, name: str) -> None:
         if name == "specimen":
             self._z = as_z(self.shapes[self.specimen])
-            self._grip = 0
+            self._grip, self._last = 0, self._z[0]
             if self.shapes.free_start:  # there, the same numbers are another part
-                self._painted[:] = False
+                self._painted = np.zeros_like(self._painted)
 
     def clicked(self, tile: str) -> None:
         self.specimen = int(tile)
@@ -135,7 +138,7 @@ class QueryExplorer(Explorer):
         low, high = self._view.panels[0].box
         if self.tool != "drag":
             brushed = (np.abs(z[:, None] - path) < BRUSH * (high - low).real).any(axis=1)
-            self._painted[brushed] = self.tool == "paint"
+            self._painted = np.where(brushed, self.tool == "paint", self._painted)
             return
         if pressed:
             self._grip = int(np.abs(z - path[0]).argmin())
@@ -157,7 +160,8 @@ class QueryExplorer(Explorer):
         panel.name = "query"
         panel.marks.clear()  # the frame stays on the specimen while its points are dragged
         panel.dots(z[painted], "accent", 15).shape(z, "query", shapes, 2)
-        panel.dots(z[:: len(z) // MOST_HANDLES + 1], "query")
+        panel.handles = z[:: len(z) // MOST_HANDLES + 1]
+        panel.dots(panel.handles, "query")
         if hits.leaves:
             how = (
                 f"The tree opened {hits.leaves:,} of its {hits.total_leaves:,} leaves, "

@@ -12,9 +12,16 @@ from ..pictures import as_images, decoded, image_ids
 from ..scene import Panel, as_z, box_around
 from ..segmentation import Segmenter, segment
 from ..shapes import Points, Shapes, as_points, as_single
-from .base import Explorer, View, file_chooser, menu, slider, switch
+from .base import Explorer, View
+from .controls import file_chooser, menu, slider, switch
 
 MOST_COVERED = 0.7  # of an opened image's width or height, by the template at first
+PLAIN_WORDS = {
+    "cross itself": "That pin is out of reach: the outline would cross itself. Pin a point nearer to that place.",
+    "out of reach": "That would leave a pin out of reach of the template. Move the template nearer first, or unpin it.",
+    "template is off the image": "The template would leave the image. Move it back, or make it smaller.",
+    "on the image; got": "A pin must lie on the image.",
+}
 
 
 class SegmentationExplorer(Explorer):
@@ -63,6 +70,8 @@ class SegmentationExplorer(Explorer):
         "Drag to move the template (blue). "
         "With the “pin” tool, drag a point of the outline (amber) to where it belongs."
     )
+    remembered = ("_shift", "pins", "_image", "_name", "_given")
+    outlasting = ("whole",)
     tool = Unicode("move").tag(control=True)
     turn = Float(0).tag(control=True)
     scale = Float(1).tag(control=True)
@@ -88,8 +97,6 @@ class SegmentationExplorer(Explorer):
 
     @property
     def corrected(self) -> Shapes:
-        if self._failure:
-            raise ValueError(f"there is no outline, since the last search failed: {self._failure}")
         found = Shapes([self.outline], [self._name], closed=True, y_down=True, images=[self._image])
         return slide(found, to=self._source.template_) if isinstance(self._source, Segmenter) else found
 
@@ -115,7 +122,6 @@ class SegmentationExplorer(Explorer):
             centred = self._given - self._given.mean()
             room = min(self._size().real / np.ptp(centred.real), self._size().imag / np.ptp(centred.imag))
             self._given = centred * min(1, MOST_COVERED * room) + self._size() / 2
-        self.outline = as_points(self._given)  # until a search succeeds
         self.restart()
 
     def _size(self) -> complex:
@@ -133,9 +139,13 @@ class SegmentationExplorer(Explorer):
             self._shift += path[-1] - self._last
             self._last = path[-1]
         elif self.tool == "pin":
-            self.pins[self._grip] = float(path[-1].real), float(path[-1].imag)
+            self.pins = self.pins | {self._grip: (float(path[-1].real), float(path[-1].imag))}
         elif pressed and self.pins:
-            del self.pins[min(self.pins, key=lambda j: abs(complex(*self.pins[j]) - path[0]))]
+            nearest = min(self.pins, key=lambda j: abs(complex(*self.pins[j]) - path[0]))
+            self.pins = {j: place for j, place in self.pins.items() if j != nearest}
+
+    def in_plain_words(self, message: str) -> str:
+        return next((plain for words, plain in PLAIN_WORDS.items() if words in message), message)
 
     def view(self) -> View:
         centre = self._given.mean()
@@ -144,17 +154,10 @@ class SegmentationExplorer(Explorer):
         box = (0j, self._size()) if self.whole else box_around(self._given, 0.25, square=False)
         panel = Panel(box, "The template and the outline", True, "image", self._image)
         panel.line(z, "match", 1.2, closed=True)
-        try:
-            untouched = not (self.pins or self._shift or self.turn or self.scale != 1)
-            keep = untouched and isinstance(self._source, Segmenter)
-            self.outline = (
-                self.template if keep else segment(self._image, z, pins=self.pins, **self._settings)
-            )
-            self._failure = ""
-            panel.line(self.outline, "accent", 1.8, closed=True).dots(self.outline, "accent", 4)
-        except ValueError as error:  # keep showing the template and the pins, so that they can be put right
-            if not hasattr(self, "outline"):
-                raise
-            self.error = self._failure = str(error)
+        untouched = not (self.pins or self._shift or self.turn or self.scale != 1)
+        keep = untouched and isinstance(self._source, Segmenter)
+        self.outline = self.template if keep else segment(self._image, z, pins=self.pins, **self._settings)
+        panel.handles = as_z(self.outline)
+        panel.line(self.outline, "accent", 1.8, closed=True).dots(self.outline, "accent", 4)
         panel.dots(np.reshape(list(self.pins.values()), (-1, 2)), "query", 11)
         return View([panel], status=f"Pinned points: {', '.join(map(str, sorted(self.pins))) or 'none'}.")

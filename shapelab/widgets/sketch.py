@@ -10,8 +10,19 @@ from ..index import Hits, ShapeIndex
 from ..outline import resample
 from ..scene import Panel, as_z
 from ..shapes import Points
-from .base import Explorer, View, complete_ones, slider, switch
+from .base import Explorer, View, complete_ones
+from .controls import slider, switch
 from .query import MOST_NEIGHBOURS, NEIGHBOURS, hit_tiles
+
+STEPS = 400  # along a stroke, in looking for where it closes
+OVERLAP = 0.3  # of a stroke, at most: the part at its end that may lie over its beginning
+
+
+def _once_round(stroke: np.ndarray) -> np.ndarray:
+    """A stroke, cut where it comes nearest to its start. What is drawn beyond that would count twice."""
+    z, earliest = as_z(resample(stroke, STEPS, closed=False)), int((1 - OVERLAP) * STEPS)
+    nearest = earliest + int(np.abs(z[earliest:] - z[0]).argmin())
+    return z if nearest == earliest else z[: nearest + 1]  # one that only moves away never came back
 
 
 class SketchExplorer(Explorer):
@@ -42,6 +53,7 @@ class SketchExplorer(Explorer):
     """
 
     hint = "Draw an outline in one stroke, from any point and in either direction. It closes by itself."
+    remembered = ("_stroke",)
     k = Int(NEIGHBOURS).tag(control=True)
     reflect = Bool(True).tag(control=True)
 
@@ -71,7 +83,7 @@ class SketchExplorer(Explorer):
         if len(np.unique(self._stroke)) < 3:
             self.query = self.hits = None
             return View([pad], status="Keep drawing.")
-        self.query = resample(self._stroke, self.shapes.shape[1])
+        self.query = resample(_once_round(self._stroke), self.shapes.shape[1])
         self.hits = hits = self._index.query(self.query, self.k, reflect=self.reflect)
         tiles = hit_tiles(self.shapes, hits, as_z(self.query), "", named=False)
         return View(

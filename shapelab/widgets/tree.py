@@ -9,7 +9,8 @@ from ..embedding import Morphospace
 from ..index import PlaneTree
 from ..scene import Panel, as_z, box_around
 from ..shapes import Points
-from .base import Explorer, View, complete_ones, slider
+from .base import Explorer, View, complete_ones
+from .controls import slider
 
 MOST_SHAPES = 1000  # every point and leaf is drawn twice at each move of the pointer
 NEIGHBOURS = 5  # at first: fewer than a leaf holds, so that few leaves are opened
@@ -44,6 +45,7 @@ class TreeExplorer(Explorer):
     """
 
     hint = "Drag the query. Boxes are leaves: the shaded ones were opened. The circle reaches the k-th neighbour."
+    remembered = ("query", "_tree")
     k = Int(NEIGHBOURS).tag(control=True)
     leaf_size = Int(8).tag(control=True)
 
@@ -73,7 +75,7 @@ class TreeExplorer(Explorer):
         self.visit = visit = self._tree.search(self.query, self.k)
         z, boxes = as_z(self._points), as_z(self._tree.boxes)
         at = complex(*self.query)
-        whole = Panel(box_around(z, 0.05), "PC 1 across, PC 2 up", name="plane")
+        whole = Panel(box_around(z, 0.05), "PC 1 across, PC 2 up", name="plane", handles=[at])
         reach = 3 * (visit.radius + z.std() / 50)  # never 0, even with the query on its neighbour
         close = Panel(box_around(at + reach * np.array([-1, 1]), 0), "Close up")
         for panel, size in (whole, 3), (close, 6):

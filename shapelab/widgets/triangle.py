@@ -8,10 +8,12 @@ from traitlets import Float
 from ..kendall import distance, triangle_sphere
 from ..scene import Panel
 from ..shapes import as_points
-from .base import Explorer, View, slider
+from .base import Explorer, View
+from .controls import slider
 
 EQUILATERAL = np.exp(2j * np.pi * np.arange(3) / 3)
 LEANS = (0.27, 0.58, 1, 1.73, 3.73)  # tan 15°, 30°, …, 75°: a line of latitude every 30°, with 1 the equator
+NEAR_RIM = 0.48  # of a radius of 0.5: a shape that is dragged further out is about to go out of sight
 LONGEST_TRAIL = 300  # past places that stay drawn, so that a long drag does not slow down
 
 
@@ -47,6 +49,7 @@ class TriangleExplorer(Explorer):
     """
 
     hint = "Drag a corner. The poles are the two equilateral triangles, and the equator holds the flat ones."
+    remembered = ("_corners", "_trail")
     turn = Float().tag(control=True)
     tilt = Float().tag(control=True)
 
@@ -66,8 +69,14 @@ class TriangleExplorer(Explorer):
             self._held = int(np.abs(self._corners - path[0]).argmin())
             self._trail = []
         for place in path:
-            self._corners[self._held] = place
+            self._corners = np.where(np.arange(3) == self._held, place, self._corners)
             self._trail = [*self._trail[-LONGEST_TRAIL:], triangle_sphere(self._corners)]
+        x, y, height = self._trail[-1]
+        if abs(self._seen(self._trail[-1])[0]) > NEAR_RIM or not self._seen(self._trail[-1])[1]:
+            self.turn = 5 * round(
+                -np.degrees(np.arctan2(y, x)) / 5
+            )  # the sphere follows, in the sliders' steps
+            self.tilt = 5 * round(np.degrees(np.arcsin(np.clip(2 * height, -1, 1))) / 2 / 5)
 
     def _seen(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Points of the sphere on the screen, and whether they face the viewer."""
@@ -80,7 +89,7 @@ class TriangleExplorer(Explorer):
         self.triangle = as_points(z).copy()
         self.position = triangle_sphere(z)
         plane = (
-            Panel((-1 - 1j, 1 + 1j), "The triangle", name="plane")
+            Panel((-1 - 1j, 1 + 1j), "The triangle", name="plane", handles=z)
             .line(z, "query", 2, True, 0.15)
             .dots(z, "query", 12)
         )
@@ -95,6 +104,10 @@ class TriangleExplorer(Explorer):
             every = 6 if 0.5 < lean < 2 else 12  # the short rings near the poles hold fewer triangles
             for j in np.flatnonzero(front[:-1] & (np.arange(72) % every == 0)).tolist():
                 sphere.line(at[j] + 0.035 * family[j] / np.abs(family[j]).max(), "match", 1, True, 0.25)
+        for name, height in {"north": 0.5, "south": -0.5}.items():
+            at, front = self._seen(np.array([0, 0, height]))
+            sphere.circle(complex(at), 0.012, "mean", float(front))
+            sphere.text(0.555j * np.sign(height), f"{name} pole{'' if front else ' (behind)'}")
         if self._trail:
             sphere.line(self._seen(np.array(self._trail))[0], "query", 1)
         at, front = self._seen(self.position)

@@ -1,7 +1,10 @@
 """The query explorer, on a file from the reader's computer."""
 
+import os
+import re
 import tempfile
 import warnings
+from functools import partial
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -12,9 +15,39 @@ from ..datasets import mosquito_wings
 from ..io import read_landmarks, read_outlines
 from ..options import listed
 from ..pictures import IMAGES
-from ..shapes import Points
-from .base import file_chooser, menu
+from ..shapes import Points, Shapes
+from ..tabular.rows import WORKBOOKS
+from .controls import file_chooser, menu
 from .query import NEIGHBOURS, QueryExplorer
+
+TABLES = (".csv", ".tsv", ".txt", *WORKBOOKS)
+
+
+def _read(folder: Path, outlines: bool) -> Shapes:
+    """The shapes in a folder, joined to any tables there that hold no coordinates. Images beside tables are masks."""
+    paths = sorted(folder.iterdir())
+    others = [path for path in paths if path.suffix.lower() not in TABLES]
+    masks = bool(others) and all(path.suffix.lower() in IMAGES for path in others)
+    read = partial(read_outlines, objects="all") if masks or outlines else read_landmarks
+    if len(paths) == 1:
+        return read(paths[0])
+    warnings.filterwarnings("ignore", "passed over, as they hold no coordinates")  # each is named below
+    shapes = read(folder)
+    for path in (path for path in paths if path.name not in set(shapes.meta["file"])):
+        if path in others:
+            warnings.warn(f"{path.name} is not used", stacklevel=2)
+            continue
+        try:
+            joined = shapes.join(path)
+            shapes = joined.replace(
+                meta=joined.meta[[*joined.meta.columns[len(shapes.meta.columns) :], *shapes.meta]]
+            )
+        except ValueError:
+            warnings.warn(
+                f"{path.name} is not used: it has no coordinates, and no column “id” that matches",
+                stacklevel=2,
+            )
+    return shapes
 
 
 class UploadExplorer(QueryExplorer):
@@ -43,13 +76,16 @@ class UploadExplorer(QueryExplorer):
     127
     """
 
-    hint = "Choose landmark files, outline files or masks. " + QueryExplorer.hint
+    hint = (
+        "Choose landmark files, outline files or masks, and any table of their groups. " + QueryExplorer.hint
+    )
+    remembered = (*QueryExplorer.remembered, "shapes", "uploaded", "report", "_index", "_note")
+    outlasting = (*QueryExplorer.outlasting, "read_as")
     read_as = Unicode("landmarks").tag(control=True)
 
     def __init__(self, shapes: Points | None = None) -> None:
-        self._first = mosquito_wings() if shapes is None else shapes
         self._files: dict[str, bytes] = {}
-        super().__init__(self._first)
+        super().__init__(mosquito_wings() if shapes is None else shapes)
 
     def _load(self, shapes: Points) -> None:
         report = screen(shapes)
@@ -66,34 +102,37 @@ class UploadExplorer(QueryExplorer):
         files = file_chooser("Your files")
         return [files, menu("read_as", "Read as", ["landmarks", "outlines"]), *super().controls()]
 
-    def reset(self) -> None:
-        with self.updating():
-            self._files = {}
-            self._load(self._first)
-            super().reset()
-
     def changed(self, name: str) -> None:
         if name == "read_as" and self._files:
             self.received(self._files)
         super().changed(name)
 
+    def in_plain_words(self, message: str) -> str:
+        message = re.sub(r"[Uu]se read_(landmarks|outlines)", r"set “Read as” to \1", message)
+        if re.search(r"\w=(\W|True|$)|\b(impute|segment)\b", message):
+            message += "\nThis widget cannot do that: read the file in a cell, as chapter 8 does."
+        return message
+
     def received(self, files: dict[str, bytes]) -> None:
-        self._files = files
-        masks = all(name.lower().endswith(IMAGES) for name in files)
+        self._files = {PureWindowsPath(name).name: data for name, data in files.items()}
         with (
             tempfile.TemporaryDirectory() as folder,
             warnings.catch_warnings(record=True, action="always") as said,
         ):
-            paths = [Path(folder, PureWindowsPath(name).name) for name in files]
-            for path, data in zip(paths, files.values()):
-                path.write_bytes(data)
-            read = read_outlines if masks or self.read_as == "outlines" else read_landmarks
+            for name, data in self._files.items():
+                Path(folder, name).write_bytes(data)
             try:
-                self._load(read(paths[0] if len(paths) == 1 else folder))
+                shapes = _read(Path(folder), self.read_as == "outlines")
             except ValueError as error:
-                raise ValueError(str(error).replace(folder, "upload")) from None
-        self._note += "".join(f" Note: {warning.message}." for warning in said or ())
+                raise ValueError(
+                    str(error).replace(f"{folder}{os.sep}", "").replace(folder, "the upload")
+                ) from None
+        self._load(shapes)
+        notes = "".join(
+            f" Note: {warning.message}.".replace(f"{folder}{os.sep}", "") for warning in said or ()
+        )
+        self._note = f" From {listed(self._files, 3)}: {shapes!r}.{self._note}{notes}"
         self.specimen = 0
-        self.k = min(NEIGHBOURS, len(self.shapes))
-        self.label = self._labels()[0]
+        self.k = self._initial["k"] = min(NEIGHBOURS, len(self.shapes))
+        self.label = self._initial["label"] = self._labels()[0]
         self.restart()
