@@ -11,7 +11,7 @@
 #
 # Two lines of mice were bred for large and for small bodies, and a third was left alone. Did that change the
 # *shape* of their vertebrae? The means differ, but so would the means of any two handfuls of mice. This chapter
-# asks whether a difference is more than chance, what causes it, and where on the bone it lies. One idea answers
+# asks whether a difference is more than chance, what it goes with, and where on the bone it lies. One idea answers
 # all three: shuffle.
 
 # %%
@@ -42,8 +42,8 @@ Y -= Y.mean(axis=0)
 print(six.meta["group"].tolist())
 
 # %% [markdown]
-# Replace each mouse by the mean of its group. The sum of squares that is left is the part that the groups
-# explain, and its share of the whole is $R^2$.
+# Replace each mouse by the mean of its group. The sum of squares of these **fitted** rows is the part that the
+# groups explain, and its share of the whole is $R^2$.
 
 
 # %%
@@ -87,7 +87,7 @@ sl.anova(mice, "group", random_state=0).round(3)
 # ## Several causes at once
 #
 # Alignment took size out of the coordinates, but a large bone may still be built differently. That is
-# **allometry**. And the lines differ in size, since that is what they were bred for.
+# **allometry**. And the small line has smaller bones than the other two.
 
 # %%
 log_size = np.log(sl.centroid_size(mice))
@@ -108,8 +108,8 @@ together = sl.anova(mice, "log_size + group", random_state=0)
 pd.DataFrame({"alone": alone, "adjusted": together["r2"][:2]}).round(2)
 
 # %% [markdown]
-# More than half of each one's credit was not its own. To **adjust** a term, fit the model by least squares without
-# it, and then with it. Its sum of squares is the fall in the residuals' sum of squares.
+# More than half of each one's credit is shared, and the data cannot say whose it is. To **adjust** a term, fit the
+# model by least squares without it, and then with it. Its sum of squares is the fall in that of the residuals.
 
 # %%
 Y = sl.align(mice).points.reshape(76, -1)
@@ -133,7 +133,7 @@ assert np.isclose(np.sum(E**2) - np.sum(residuals(Y, log_size, lines) ** 2), tog
 # %%
 def f_ratio(E):
     reduced, full = np.sum(residuals(E, log_size) ** 2), np.sum(residuals(E, log_size, lines) ** 2)
-    return ((reduced - full) / 2) / (full / (76 - 4))
+    return ((reduced - full) / 2) / (full / 72)  # of 76 degrees of freedom, the mean, size and line take 4
 
 
 rng = np.random.default_rng(0)
@@ -161,8 +161,12 @@ assert table.loc["log_size:group", "p"] < 0.05
 table.round(3)
 
 # %% [markdown]
-# So shape changes with size in a somewhat different way in each line. If two terms are wholly confounded, as when
-# each species was photographed by another person, no statistic can part them, and `anova` refuses.
+# So shape seems to change with size in a somewhat different way in each line. (With one line for each treatment,
+# we cannot tell the effect of breeding for size from the drift of any closed line.) To see which lines differ, test
+# them in pairs, and multiply each $p$ by the number of pairs.
+#
+# If two terms are wholly confounded, as when each species
+# was photographed by another person, no statistic can part them, and `anova` refuses.
 #
 # ## Where?
 #
@@ -178,7 +182,8 @@ def t_squared(points, second):
     d = groups[1].mean(axis=0) - groups[0].mean(axis=0)
     within = np.concatenate([group - group.mean(axis=0) for group in groups])
     S = np.einsum("nja,njb->jab", within, within) / (len(points) - 2)
-    return np.vecdot(d, np.linalg.solve(S, d[..., None])[..., 0]) * second.sum() * (~second).mean()
+    n1, n2 = map(len, groups)
+    return n1 * n2 / (n1 + n2) * np.vecdot(d, np.linalg.solve(S, d[..., None])[..., 0])
 
 
 # %% [markdown]
@@ -195,7 +200,7 @@ print(
 )
 
 # %% [markdown]
-# With 64 chances, a false discovery is likely. The cure is to keep only the **greatest** $T^2$ of each shuffle, and
+# Each of the 64 points is a chance of a false discovery. The cure is to keep only the **greatest** $T^2$ of each shuffle, and
 # to compare every point with those. If the groups are alike, the chance that *any* point passes is then 5%. Nor
 # does this overcorrect, as dividing 5% by 64 would: neighbouring points move together, and the shuffles know it.
 
@@ -224,9 +229,16 @@ plot.differences(bred, by_point).set_title("Small mice have a shorter spinous pr
 plt.show()
 
 # %% [markdown]
+# The same difference, as the deformation grid of chapter 8:
+
+# %%
+large, small = (sl.mean_shape(bred[bred.meta["group"] == name]) for name in ["large", "small"])
+plot.deformation_grid(large, small, magnify=2).set_title("From the large line (grey) to the small one")
+plt.show()
+
+# %% [markdown]
 # The brains have real groups too: people with schizophrenia, and controls. Here we find nothing, as a whole or at
-# any point. That does not show that they are alike. It shows that any difference in this outline is too small for
-# 68 people to reveal.
+# any point. That does not show that they are alike: as we shall see, 68 people can miss a real difference.
 
 # %%
 table = sl.anova(brains, "log_size + age + sex + group", random_state=0)
@@ -243,12 +255,12 @@ table.round(3)
 
 
 # %%
-def with_bump(points, height):
+def with_bump(points, height, second=tossed):
     bumped = aligned.points.copy()
     length = np.ptp(bumped, axis=1).max(axis=1).mean()
     outwards = bumped[:, points] / np.linalg.norm(bumped[:, points], axis=2, keepdims=True)
-    bumped[:, points] += tossed[:, None, None] * height * length * outwards
-    return aligned.replace(points=bumped, meta={"group": np.where(tossed, "with a bump", "plain")})
+    bumped[:, points] += second[:, None, None] * height * length * outwards
+    return aligned.replace(points=bumped, meta={"group": np.where(second, "with a bump", "plain")})
 
 
 # %% [markdown]
@@ -265,8 +277,20 @@ assert by_point["p"].min() > 0.05 and len(found) and (abs(found["place"] - 11) <
 found[["level", "place", "reach", "statistic", "p"]].round(3)
 
 # %%
-plot.differences(slight, by_point, by_scale).set_title("A simulated bump: no point finds it, and wavelets do")
+ax = plot.differences(slight, by_point, by_scale)
+ax.plot(*sl.mean_shape(slight)[10:13].T, "o", color=COLORS["truth"], ms=5)
+ax.set_title("A simulated bump (green), which here only a wavelet finds")
 plt.show()
+
+# %% [markdown]
+# That was one split into groups, and a lucky one. Here is how often each test finds the same bump in 40 others.
+
+# %%
+splits = [rng.permutation(tossed) for _ in range(40)]
+samples = [with_bump([10, 11, 12], 0.008, split) for split in splits]
+for basis in "points", "wavelet":
+    least = [sl.local_differences(sample, "group", 199, 0, basis=basis)["p"].min() for sample in samples]
+    print(f"{basis}: {np.mean(np.array(least) <= 0.05):.0%}")
 
 # %% [markdown]
 # `basis="best"` uses the best basis of the whole sample. It is chosen without the labels, so the shuffles stay
@@ -306,6 +330,10 @@ plt.show()
 # The test is right that the groups differ, and that the aligned points differ. But read the *lengths* of the
 # arrows to see where. Many short arrows that agree in direction, as here, are the trace of an alignment. Some of
 # the mice's orange stretches may be such a trace of their spinous process.
+#
+# A shuffle asks whether the groups are alike in *every* way. If a small group merely varies much more than a large
+# one, its mean strays further than the shuffles expect, and both tests reject far too often. Groups of equal size are
+# safe from that. Otherwise compare their spreads before you speak of their means.
 #
 # `local_differences` also adjusts for nothing. If your groups differ in size, then so will the places where shape
 # changes with size: exercise 3 takes that out.

@@ -1,5 +1,7 @@
 """From a formula over a table to the columns of each of its terms. Nothing here knows of shapes."""
 
+import re
+
 import numpy as np
 import pandas as pd
 from formulaic import Formula
@@ -7,7 +9,7 @@ from formulaic.errors import FormulaicError
 
 from .options import listed
 
-UNKNOWN = ("", "NA", "N/A", "NaN", "nan", "?")  # as text among a factor's levels
+UNKNOWN = ("", "na", "n/a", "#n/a", "nan", "?")  # as text among a factor's levels
 DEPENDENT = 1e-9  # a singular value this small, among columns of unit length, is rounding
 
 
@@ -22,49 +24,56 @@ def span(columns: list[np.ndarray], n: int) -> np.ndarray:
 
 def require_known(values: pd.Series, ids: np.ndarray, name: str) -> None:
     """Refuse a covariate that is missing for some rows."""
-    unknown = (values.isna() | values.astype(object).isin(UNKNOWN)).to_numpy()
+    unknown = (values.isna() | values.astype(str).str.strip().str.lower().isin(UNKNOWN)).to_numpy()
     if unknown.any():
         raise ValueError(
             f"{name} is missing for {listed(ids[unknown])}; fill it in, or leave those specimens out"
         )
 
 
-class Design:
-    """A formula, such as "size + sex * site", with the `variables` that it names."""
+def names(formula: str, name: str) -> bool:
+    """Whether a formula names a column. In "shape ~ C(site)", only site is one."""
+    return bool(re.search(rf"(?<![\w.]){re.escape(name)}(?![\w(])", formula.rpartition("~")[2]))
 
-    def __init__(self, formula: str) -> None:
-        try:
-            parsed = Formula(formula)
-            self._formula = getattr(parsed, "rhs", parsed)  # "shape ~ sex" is "sex"
-            self.variables = sorted(self._formula.required_variables)
-        except (FormulaicError, SyntaxError) as error:
-            raise ValueError(
-                f"the formula {formula!r} cannot be read: {str(error).splitlines()[0]}"
-            ) from None
 
-    def terms(self, table: pd.DataFrame, ids: np.ndarray) -> dict[str, tuple[set[str], np.ndarray]]:
-        """For each term, the factors that it multiplies, and its columns (n, k). `ids` name the rows."""
-        for name in self.variables:
-            if name in table:
-                require_known(table[name], ids, repr(name))
-        # Text is a factor, whichever of pandas' types it has.
-        table = table.infer_objects().rename(columns=str)
-        table = table.astype({name: object for name in table if pd.api.types.is_string_dtype(table[name])})
-        try:
-            with np.errstate(all="ignore"):
-                matrix = self._formula.get_model_matrix(table, context={}, na_action="ignore")
-        except FormulaicError as error:
-            cause = str(error).splitlines()[0]
-            raise ValueError(
-                f"{cause} The columns are {listed(table)}; put `backticks` round a name with a space"
-            ) from None
-        X, terms = matrix.to_numpy(float), {}
-        for term, columns in matrix.model_spec.term_indices.items():
-            require_known(
-                pd.Series(np.where(np.isfinite(X[:, columns]).all(axis=1), 0, np.nan)), ids, repr(str(term))
-            )
-            if term.degree:
-                terms[str(term)] = {factor.expr for factor in term.factors}, X[:, columns]
-        if not terms:
-            raise ValueError("the formula has no term to test")
-        return terms
+def _covariate(values: pd.Series, ids: np.ndarray) -> pd.Series:
+    """A column as numbers, with dates in days; or as a factor."""
+    require_known(values, ids, repr(values.name))
+    kind = pd.api.types.infer_dtype(values)
+    if kind in ("date", "datetime", "datetime64"):
+        dates = pd.to_datetime(values)
+        return (dates - dates.min()) / pd.Timedelta(days=1)
+    if kind not in ("string", "mixed", "mixed-integer"):
+        return values.infer_objects()
+    text = values.astype(str).str.strip()
+    if text.str.fullmatch(r"-?\d*[.,]\d+").mean() > 0.5:
+        raise ValueError(
+            f"{values.name!r} holds measurements as text, such as {listed(text, 3)}; make them numbers"
+        )
+    return text.astype(object)
+
+
+def terms_of(formula: str, table: pd.DataFrame, ids: np.ndarray) -> dict[str, tuple[set[str], np.ndarray]]:
+    """For each term of a formula, the factors that it multiplies, and its columns (n, k). `ids` name the rows."""
+    try:
+        parsed = Formula(formula.rpartition("~")[2])
+    except (FormulaicError, SyntaxError) as error:
+        raise ValueError(f"the formula {formula!r} cannot be read: {str(error).splitlines()[0]}") from None
+    used = {str(name): _covariate(table[name], ids) for name in table if names(formula, str(name))}
+    try:
+        with np.errstate(all="ignore"):
+            matrix = parsed.get_model_matrix(pd.DataFrame(used, table.index), context={}, na_action="ignore")
+    except FormulaicError as error:
+        cause = str(error).splitlines()[0]
+        raise ValueError(
+            f"{cause} The columns are {listed(table)}; put `backticks` round a name with a space"
+        ) from None
+    X, terms = matrix.to_numpy(float), {}
+    for term, columns in matrix.model_spec.term_indices.items():
+        finite = np.isfinite(X[:, columns]).all(axis=1)
+        require_known(pd.Series(np.where(finite, 0, np.nan)), ids, repr(str(term)))
+        if term.degree:
+            terms[str(term)] = {factor.expr for factor in term.factors}, X[:, columns]
+    if not terms:
+        raise ValueError("the formula has no term to test")
+    return terms

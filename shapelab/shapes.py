@@ -309,6 +309,17 @@ def coordinate_names(m: int) -> list[str]:
     return [f"{axis}{j + 1}" for j in range(m) for axis in "xy"]
 
 
+def per_specimen(shapes: Shapes, values: Any) -> pd.Series:
+    """A value for each specimen: those given, or the column of `meta` that is named. A Series of ids is matched."""
+    if isinstance(values, str):
+        return shapes.meta[options.choice("the column of meta", values, list(shapes.meta))]
+    if isinstance(values, pd.Series) and values.index.is_unique and set(shapes.ids) <= set(values.index):
+        values = values.loc[shapes.ids]
+    if len(values) != len(shapes):
+        raise ValueError(f"there are {len(values)} labels for {len(shapes)} shapes")
+    return pd.Series(values if getattr(values, "ndim", 0) == 1 else list(values)).reset_index(drop=True)
+
+
 def specimen(source: Any, position: Any) -> str:
     """How a message names a specimen of `source`, which may be `Shapes`, their ids, or None."""
     ids = source.ids if isinstance(source, Shapes) else source

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from . import options, packets
-from .design import Design, require_known, span
+from .design import names, require_known, span, terms_of
 from .kendall import align, centroid_size, preshape
 from .model.basis import Basis
-from .shapes import Points, Shapes, as_points, as_sample
+from .shapes import Points, Shapes, as_points, as_sample, per_specimen
 from .threads import one_blas_thread
 
 AT_ONCE = 2**21  # numbers in a batch of shuffled columns: enough for a quick product, in little memory
@@ -71,15 +71,17 @@ def anova(
     """Procrustes analysis of variance: how much of the variation in shape each term explains, and whether by chance.
 
     Each term is adjusted for all the others that do not contain it, so their order does not matter. Its p-value comes
-    from shuffling the residuals of the model without it. The specimens must be independent.
+    from shuffling the residuals of the model without it. The specimens must be independent, so first average any that
+    share an individual or a family. A small group that varies much more than a large one also counts as different.
 
     Parameters
     ----------
     shapes : Shapes
         The sample, with its covariates in `meta`. It is aligned here.
     formula : str
-        Such as "log_size + sex * site". `a * b` is both terms and their interaction `a:b`, `a / b` nests b in a, and
-        `C(a)` takes numbers for groups. `log_size` is the logarithm of centroid size, unless `meta` has such a column.
+        Such as "log_size + sex * site". `a * b` is both terms and their interaction `a:b`, `C(a)` takes numbers for
+        groups, and `I(a ** 2)` is arithmetic. `log_size` is the logarithm of centroid size, unless `meta` has such a
+        column.
     n_permutations : int
         The number of shuffles. No p-value is under 1 / (1 + this).
     random_state : int, Generator, RandomState or None
@@ -102,12 +104,12 @@ def anova(
     >>> float(table.loc["group", "p"])
     0.001
     """
-    shapes, design = Shapes(shapes), Design(formula)
+    shapes = Shapes(shapes)
     count, rng = options.count("n_permutations", n_permutations), options.generator(random_state)
     Y, meta, n = _deviations(shapes).view(float), shapes.meta, len(shapes)
-    if "log_size" in design.variables and "log_size" not in meta:
+    if names(formula, "log_size") and "log_size" not in meta:
         meta = meta.assign(log_size=_log_size(shapes))
-    terms = design.terms(meta, shapes.ids)
+    terms = terms_of(formula, meta, shapes.ids)
     full = span([X for _, X in terms.values()], n)
     residual_df, residual_ss = n - 1 - full.shape[1], np.sum((Y - full @ (full.T @ Y)) ** 2)
     if residual_df < 1:
@@ -123,9 +125,7 @@ def anova(
             cause = (
                 f"is confounded with {options.listed(others)}" if span([columns], n).size else "does not vary"
             )
-            raise ValueError(
-                f"the term {name!r} {cause}, so it cannot be tested; drop a term, or nest them as in 'a / b'"
-            )
+            raise ValueError(f"the term {name!r} {cause}, so it cannot be tested; drop a term")
         E = Y - reduced @ (reduced.T @ Y)
         X = np.hstack(
             [own, reduced, _beyond(with_term, full)]
@@ -145,11 +145,8 @@ def anova(
 
 
 def _two_groups(shapes: Shapes, groups: Any) -> pd.Categorical:
-    if isinstance(groups, str):
-        groups = shapes.meta[options.choice("the column of meta", groups, list(shapes.meta))]
-    if len(groups) != len(shapes):
-        raise ValueError(f"there are {len(groups)} labels for {len(shapes)} shapes")
-    require_known(pd.Series(groups), shapes.ids, "the group")
+    groups = per_specimen(shapes, groups)
+    require_known(groups, shapes.ids, "the group")
     labels = pd.Categorical(groups).remove_unused_categories()
     if len(labels.categories) != 2 or labels.value_counts().min() < 2:
         counts = options.listed(f"{name}: {count}" for name, count in labels.value_counts().items())

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.collections import LineCollection
 from numpy.testing import assert_allclose
@@ -33,9 +34,15 @@ def test_galleries_show_images_and_matches_show_distances():
     assert len(ax.images) == 4 and ax.texts[1].get_text().endswith("0.000")
 
 
-@pytest.mark.parametrize("color", [None, "genus", np.arange(127.0)])
+@pytest.mark.parametrize("color", [None, "genus", np.arange(127.0), pd.array([None, *range(126)], "Float64")])
 def test_the_morphospace_shows_every_specimen(wings, color):
-    assert sum(len(c.get_offsets()) for c in drawn(sl.plot.morphospace(wings, color)).collections[1:]) == 127
+    assert (
+        sum(
+            np.ma.count(c.get_offsets()) // 2
+            for c in drawn(sl.plot.morphospace(wings, color)).collections[1:]
+        )
+        == 127
+    )
 
 
 def test_a_change_of_pose_bends_no_grid(mice):
@@ -114,7 +121,7 @@ def test_differences_marks_the_significant_points_and_stretches(mice):
     table, by_scale = (
         sl.local_differences(two, "group", 99, 0, basis=basis) for basis in ("points", "wavelet")
     )
-    ax = drawn(sl.plot.differences(two, table, by_scale, magnify=2))
+    ax = drawn(sl.plot.differences(two, table.sort_values("p"), by_scale, magnify=2))
     dots = next(line for line in ax.lines if line.get_marker() == "o").get_xydata()
     assert list(np.isfinite(dots[:, 0])) == list(table["p"] <= 0.05)
     assert_allclose(ax.collections[-1].U, 2 * table["dx"])

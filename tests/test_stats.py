@@ -118,6 +118,7 @@ def test_nested_terms_and_numbers_as_groups(mice):
         ("sex", "'sex' is missing for 'mouse5'"),
         ("log(day)", "missing for 'mouse0'"),
         ("C(day)", "exactly"),
+        ("length", "measurements as text"),
         ("grup", "grup.*'group'"),
         ("group +", "cannot be read"),
         ("1", "no term"),
@@ -125,7 +126,13 @@ def test_nested_terms_and_numbers_as_groups(mice):
 )
 def test_what_cannot_be_tested_is_named(mice, formula, message):
     day = np.arange(76)
-    meta = {"line": mice.meta["group"], "site": "bog", "day": day, "mass": np.where(day == 3, np.nan, day)}
+    meta = {
+        "line": mice.meta["group"],
+        "site": "bog",
+        "day": day,
+        "length": (day / 7).astype(str),
+        "mass": np.where(day == 3, np.nan, day),
+    }
     shapes = mice.replace(
         meta=mice.meta.assign(**meta, sex=np.where(day == 5, "NA", np.where(day % 2, "f", "m")))
     )
@@ -150,3 +157,21 @@ def test_there_must_be_two_groups(mice, wings):
         sl.local_differences(mice[:5], [None, "a", "a", "b", "b"])
     with pytest.raises(ValueError, match="closed outlines"):
         sl.local_differences(wings, np.arange(127) % 2, basis="best")
+
+
+def test_covariates_as_people_keep_them(mice):
+    day, line = np.arange(76), mice.meta["group"]
+    untidy = {
+        "C": day,
+        "line": line + np.where(day % 2, " ", ""),
+        "date": pd.date_range("2020", periods=76).date,
+    }
+    table = sl.anova(mice.replace(meta=untidy), "C(line) + date + scale(log_size)", 9)
+    right = sl.anova(mice.replace(meta={"line": line, "day": day}), "line + day + log_size", 9)
+    assert_allclose(table[["df", "ss"]], right[["df", "ss"]])
+
+
+def test_labels_that_are_indexed_by_id_are_matched(mice):
+    bred = mice[30:]
+    shuffled = bred.meta.set_index(bred.ids)["group"].sample(frac=1, random_state=0)
+    assert_allclose(sl.local_differences(bred, shuffled, 9, 0), sl.local_differences(bred, "group", 9, 0))

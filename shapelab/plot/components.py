@@ -6,6 +6,7 @@ from typing import Any
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from scipy.spatial import ConvexHull
 
@@ -13,9 +14,8 @@ from .. import options
 from ..embedding import Morphospace
 from ..outline.looks import as_shapes
 from ..scene import COLORS, as_z, box_around, is_complete
-from ..shapes import Points, Shapes, as_points
+from ..shapes import Points, Shapes, as_points, per_specimen
 from ..tabular.text import natural
-from .arguments import per_specimen
 from .drawing import axes_or_new, draw
 
 #: Groups take these colours and markers in turn. The two counts have no common factor, so 77 groups all differ.
@@ -58,9 +58,10 @@ def _region(scores: np.ndarray, kind: str) -> np.ndarray:
     return scores.mean(axis=0) + radius * (circle * np.sqrt(np.abs(variances))) @ directions.T
 
 
-def _draw_groups(ax: Axes, scores: np.ndarray, values: pd.Series, order: Any, regions: str | None) -> list:
+def _draw_groups(ax: Axes, scores: np.ndarray, values: pd.Series, regions: str | None) -> list:
     """The specimens, in a colour and marker for each value. The result is each group's dots."""
     groups, dots = values.astype(object).fillna("unknown").map(str).to_numpy(), []
+    order = [str(level) for level in getattr(values.dtype, "categories", [])]
     names = sorted(
         set(groups), key=lambda name: (order.index(name) if name in order else len(order), natural(name))
     )
@@ -133,17 +134,17 @@ def morphospace(
     if options.count("grid", grid, least=0):
         _draw_glyphs(ax, space, pair, grid, sample)
 
-    values = pd.Series([""] * len(sample) if color is None else per_specimen(sample, color))[whole]
+    values = per_specimen(sample, [""] * len(sample) if color is None else color)[whole]
     name = color if isinstance(color, str) else None
-    levels = getattr(getattr(color if name is None else sample.meta[name], "dtype", None), "categories", [])
-    if (
-        values.nunique() > len(ROLES)
-        and pd.api.types.is_numeric_dtype(values)
-        and not (regions or len(levels))
-    ):
-        plt.colorbar(ax.scatter(scores[:, 0], scores[:, 1], c=values, s=16, zorder=3), ax=ax, label=name)
+    if values.nunique() > len(ROLES) and pd.api.types.is_numeric_dtype(values) and not regions:
+        scale = colormaps["viridis"].with_extremes(bad=COLORS["other"])
+        numbers = values.to_numpy(float, na_value=np.nan)
+        cloud = ax.scatter(
+            scores[:, 0], scores[:, 1], c=numbers, s=16, zorder=3, cmap=scale, plotnonfinite=True
+        )
+        ax.figure.colorbar(cloud, ax=ax, label=(name or "") + (" (grey: unknown)" if values.hasnans else ""))
     else:
-        dots = _draw_groups(ax, scores, values, [str(level) for level in levels], regions)
+        dots = _draw_groups(ax, scores, values, regions)
         if color is not None:
             columns = -(-len(dots) // LEGEND_ROWS)
             place: dict[str, Any] = {

@@ -86,9 +86,10 @@ def differences(
     """
     sample, level = as_shapes(shapes), options.amount("level", level)
     mean = as_z(mean_shape(sample))
-    if "level" in table or len(table) != len(mean):
+    table = table.sort_index()
+    if "level" in table or len(table) != len(mean) or (by_scale is not None and "level" not in by_scale):
         raise ValueError(
-            f"the table must have a row for each of the {len(mean)} points; one by scale goes in by_scale"
+            f"the table must have a row for each of the {len(mean)} points, and by_scale for coefficients"
         )
     moves, marked = table["dx"].to_numpy() + 1j * table["dy"].to_numpy(), table["p"].to_numpy() <= level
     if magnify is None:
@@ -131,7 +132,7 @@ def differences(
         ls="",
         mew=0,
         color=COLORS["mean"],
-        label=f"from {first} to {second}, × {magnify:g}",
+        label=f"from “{first}” to “{second}”, × {magnify:g}",
     )
     if by_scale is not None:
         _draw_bands(ax, mean, by_scale[by_scale["p"] <= level])

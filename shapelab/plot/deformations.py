@@ -94,4 +94,6 @@ def deformation_grid(
     ties = as_points(np.column_stack([before, after])[loose])
     ax.add_collection(LineCollection(list(ties), color=SOURCE, lw=0.9))
     draw(ax, after[None], look, "match", lw=2, zorder=3)
+    if magnify != 1:
+        ax.annotate(f"× {magnify:g}", (1, 0), xycoords="axes fraction", ha="right", va="top", size=9)
     return bare(ax, look.y_down)

@@ -11,8 +11,7 @@ from ..index import Hits
 from ..kendall import superimpose
 from ..outline.looks import as_shapes
 from ..scene import COLORS, Panel, image_crop, portrait
-from ..shapes import Points, Shapes, as_points, as_sample, as_single
-from .arguments import per_specimen
+from ..shapes import Points, Shapes, as_points, as_sample, as_single, per_specimen
 from .drawing import axes_or_new, bare
 
 MOST_SHAPES = 200  # in one gallery: 25 rows of 8 are already several screens long
