@@ -105,7 +105,7 @@ class DensityExplorer(Explorer):
         brushed = apart < BRUSH * (high - low).real
         self.erased = brushed if pressed else self.erased | brushed
         if np.sum(~self.erased) < 3:
-            raise ValueError("At least 3 points must stay, to complete the shape from.")
+            raise ValueError("Leave at least 3 points, to complete the shape from.")
 
     def view(self) -> View:
         truth, erased = self._truth, self.erased

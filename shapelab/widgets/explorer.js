@@ -204,7 +204,7 @@ function keepKeys(root, undo) {
     if (!root.contains(event.target)) return;
     const command = event.ctrlKey || event.metaKey;
     const forNotebook = (command && event.key === "s") || (event.key === "Enter" && (command || event.shiftKey));
-    root.toggleAttribute("data-lm-suppress-shortcuts", !forNotebook && event.key !== "Escape");
+    event.target.toggleAttribute("data-lm-suppress-shortcuts", !forNotebook && event.key !== "Escape");
     if (event.target.type === "number") {
       if (event.key === "Enter") event.target.onchange();
     } else if (command && event.key === "z") undo();

@@ -1,6 +1,9 @@
+import io
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
 
 import shapelab as sl
 from shapelab import widgets
@@ -27,14 +30,15 @@ def test_the_query_explorer_agrees_with_brute_force_through_every_tool(mice):
     )
     explorer.reset()
     assert explorer.weights is None and explorer.k == 8
-    assert_array_equal(explorer.query, mice[0])
+    assert_array_equal(explorer.query, mice[9])
 
 
 def test_a_failure_is_shown_and_then_cleared(mice):
     explorer = widgets.DensityExplorer(mice)
     stroke(explorer, "outline", *np.random.default_rng(0).random((4000, 2)))
     assert "at least 3" in explorer.error == explorer.frame["error"]
-    explorer.reset()
+    assert explorer.erased.sum() == 7  # as before the stroke
+    explorer.size = 20
     assert not explorer.error and explorer.std[explorer.erased].all()
 
 
@@ -83,3 +87,121 @@ def test_an_upload_cannot_leave_its_folder(tmp_path):
         [{"kind": "files", "name": "files", "value": [str(tmp_path / "a.txt")]}], [b"0 0\n1 0\n0 2"]
     )
     assert list(explorer.shapes.ids) == ["a"] and not explorer.error and not list(tmp_path.iterdir())
+
+
+def act(widget, kind, name, value=None):
+    widget.handle([{"kind": kind, "name": name, "value": value}])
+
+
+def upload(widget, files):
+    widget.handle([{"kind": "files", "name": "files", "value": list(files)}], list(files.values()))
+
+
+def picture(widget):
+    return {key: value for key, value in widget.frame.items() if key != "number"}
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "Query",
+        "Morphospace",
+        "Tree",
+        "Basis",
+        "Density",
+        "Upload",
+        "Sketch",
+        "Bump",
+        "Triangle",
+        "Segmentation",
+    ],
+)
+def test_undo_retraces_any_steps(name, mice, rng):
+    arguments = {"Triangle": [], "Segmentation": [sl.datasets.brain_slices().colin, sl.datasets.callosum(32)]}
+    explorer = getattr(widgets, f"{name}Explorer")(*arguments.get(name, [mice[:20]]))
+    seen = [picture(explorer)]
+    for control in explorer.frame["controls"] * 2:
+        stroke(explorer, explorer.frame["panels"][0]["name"], *rng.uniform(0.4, 0.6, (3, 2)))
+        seen.append(picture(explorer))
+        if control["kind"] == "button" and control["name"] != "undo":
+            act(explorer, "button", control["name"])
+        elif "value" in control:
+            values = control.get("choices") or [control.get("max", True)]
+            act(explorer, "set", control["name"], values[-1])
+        seen.append(picture(explorer))
+    steps = [frame for frame, before in zip(seen, [None, *seen]) if frame != before and not frame["error"]]
+    for _ in seen:
+        explorer.undo()
+        assert picture(explorer) in steps
+    assert picture(explorer) == seen[0]
+
+
+def test_a_batch_that_is_sent_twice_is_applied_once(mice):
+    explorer, other = widgets.DensityExplorer(mice), widgets.DensityExplorer(mice)
+    for _ in range(2):
+        explorer.answer({"view": "a", "batch": 1, "events": [{"kind": "button", "name": "draw_again"}]})
+    other.draw_again()
+    assert_array_equal(explorer.samples, other.samples)
+
+
+def test_a_failed_step_is_taken_back_in_plain_words_and_the_next_one_is_not():
+    explorer = widgets.SegmentationExplorer(sl.datasets.brain_slices().colin, sl.datasets.callosum(64))
+    explorer.tool = "pin"
+    far = {"kind": "pointer", "name": "image", "path": [(0.5, 0.2), (0.5, 0.95)], "pressed": True}
+    explorer.handle([far, {"kind": "set", "name": "turn", "value": 3}])
+    assert "out of reach" in explorer.error and "raise reach" not in explorer.error
+    assert not explorer.pins and explorer.turn == 3
+    assert_array_equal(explorer.corrected[0], sl.segment(sl.datasets.brain_slices().colin, explorer.template))
+
+
+@pytest.mark.parametrize("beyond", [0, 0.08, 0.2])
+def test_a_heart_that_is_drawn_past_its_start_is_a_heart(silhouettes, beyond):
+    explorer, heart = widgets.SketchExplorer(), silhouettes.points[62]
+    path = (heart - heart.min(axis=0)) / np.ptp(heart, axis=0).max()
+    stroke(explorer, "pad", *path[np.arange(int(100 * (1 + beyond))) % 100])
+    assert explorer.hits.indices[0] == 62
+
+
+def test_masks_are_uploaded_with_a_table_of_their_groups():
+    Image.fromarray(np.pad(np.ones((20, 40), bool), 9)).save(mask := io.BytesIO(), "png")
+    explorer = widgets.UploadExplorer()
+    upload(explorer, {"a.png": mask.getvalue(), "b.png": mask.getvalue(), "t.csv": b"id,site\na,bog\nb,hill"})
+    assert list(explorer.uploaded.meta["site"]) == ["bog", "hill"] and explorer.label == "site"
+    assert "'a.png', 'b.png', 't.csv'" in explorer.frame["status"]
+    explorer.reset()
+    assert len(explorer.uploaded) == 2
+
+
+def test_an_upload_names_the_control_that_mends_it():
+    explorer = widgets.UploadExplorer()
+    upload(explorer, {"a.txt": b"0 0\n4 0\n0 3\n\n0 0\n4 0\n4 3\n0 3"})
+    assert "set “Read as” to outlines" in explorer.error and len(explorer.shapes) == 127
+    explorer.read_as = "outlines"
+    assert len(explorer.shapes) == 2 and not explorer.error
+
+
+def test_a_tie_with_the_best_basis_is_called_one():
+    explorer = widgets.BasisExplorer(sl.datasets.simulate_callosa(25))
+    best = list(explorer.search.nodes)
+    node = min((n for n in best if n in explorer.search.gains), key=lambda n: abs(explorer.search.gains[n]))
+    explorer.show_best()
+    stroke(explorer, "tree", ((node[1] + 0.5) / 2 ** node[0], (node[0] + 0.5) / 6))
+    assert explorer.nodes != best and "a tie" in explorer.frame["status"]
+
+
+@pytest.mark.parametrize("corner", range(3))
+def test_the_sphere_keeps_the_triangle_in_sight(corner):
+    explorer = widgets.TriangleExplorer()
+    start = np.array(explorer.frame["panels"][0]["handles"][corner])
+    for i, t in enumerate(np.linspace(0, 2.3, 30)):
+        explorer.handle(
+            [{"kind": "pointer", "name": "plane", "path": [start + t * (0.5 - start)], "pressed": not i}]
+        )
+        assert "far side" not in explorer.frame["status"]
+    assert "south pole" in explorer.frame["panels"][1]["svg"]
+
+
+def test_a_click_on_a_specimen_shows_that_specimen(mice):
+    explorer = widgets.MorphospaceExplorer(mice)
+    stroke(explorer, "plane", np.add(explorer.frame["panels"][0]["handles"][70], 0.003))
+    assert sl.distance(explorer.shape, mice[70]) < 1e-9 and "mouse70" in explorer.frame["panels"][1]["title"]

@@ -28,6 +28,7 @@ CELLS = {
     "segmentation": "widgets.SegmentationExplorer(datasets.brain_slices().colin, datasets.callosum(64))",
     "sketch": "widgets.SketchExplorer()",
     "upload": "widgets.UploadExplorer()",
+    "bump": "widgets.BumpExplorer(sl.resample(datasets.cortical_outlines(), 64))",
     "evil": f"evil = datasets.simulate_radiographs(3).replace(ids=[{EVIL!r}] * 3, meta={{{EVIL!r}: [{EVIL!r}] * 3}})\n"
     "display(evil)\nwidgets.QueryExplorer(evil)",
 }
@@ -74,7 +75,59 @@ def test_query_by_picking_dragging_painting_and_clicking(find):
     expect(widget.locator("figure")).to_contain_text(f"Query: {name}")
     press(widget, "Reset")
     expect(tiles(widget)).to_have_count(8)
-    expect(widget.get_by_label("Query value")).to_have_value("0")
+    expect(widget.locator("figure")).to_contain_text(f"Query: {name}")
+    press(widget, "Undo")
+    expect(tiles(widget)).to_have_count(4)
+    name = tiles(widget).nth(3).inner_text().split()[0]
+    tiles(widget).nth(3).dblclick(delay=80)
+    settle(widget)
+    expect(widget.locator("figure")).to_contain_text(f"Query: {name}")
+    press(widget, "Reset")
+
+
+def test_keys_on_a_control_stay_out_of_the_notebook(find, page):
+    widget, cells = find("query"), page.locator(".jp-Cell:visible")
+    count, box = cells.count(), widget.get_by_label("Neighbours value")
+    widget.get_by_label("Neighbours", exact=True).click()
+    widget.get_by_label("Neighbours", exact=True).fill("8")
+    for key in ["ArrowLeft", "ArrowLeft"]:
+        page.keyboard.press(key)
+    expect(tiles(widget)).to_have_count(6)
+    for control in widget.get_by_label("Label", exact=True), widget.get_by_role("button", name="Reset"):
+        control.focus()
+        page.keyboard.type("ddxab")
+    for typed, in_force in {"3": "3", "999": "24", "": "24", "-2": "1", "4.4": "4"}.items():
+        box.fill(typed)
+        box.press("Enter")
+        expect(box).to_have_value(in_force)
+        expect(tiles(widget)).to_have_count(int(in_force))
+    expect(cells).to_have_count(count)
+    press(widget, "Reset")
+
+
+def test_points_are_moved_and_painted_by_keyboard(find, page):
+    widget = find("query")
+    picture = widget.get_by_role("application")
+    picture.focus()
+    for key in ["n", "n", *["ArrowUp"] * 6]:
+        page.keyboard.press(key)
+    expect(tiles(widget).first).not_to_contain_text("0.000")
+    expect(widget.locator(".shapelab-keys")).to_be_visible()
+    page.keyboard.press("Control+z")
+    expect(tiles(widget).first).to_contain_text("0.000")
+    widget.get_by_label("Tool", exact=True).select_option("paint")
+    picture.press("Enter")
+    expect(status(widget)).to_contain_text("points are painted")
+    press(widget, "Reset")
+
+
+def test_a_bump_is_planted_and_found(find):
+    widget = find("bump")
+    widget.get_by_label("Height (% of the length)", exact=True).fill("8")
+    expect(status(widget)).to_contain_text("found in 10 of 10")
+    before = widget.locator("path.truth").get_attribute("d")
+    stroke(widget, (0.5, 0.2))
+    assert widget.locator("path.truth").get_attribute("d") != before
 
 
 def test_a_fast_drag_is_merged_and_ends_where_the_pointer_did(find):
