@@ -1,18 +1,58 @@
-"""Serve the query explorer on loopback, as a page without code. Further arguments go to Voilà."""
+"""Serve the query explorer as a page without code. One process answers every visitor, and there is no kernel."""
 
-import os
-import sys
+import argparse
+import asyncio
+import json
+import webbrowser
+from collections import OrderedDict
+from contextlib import suppress
 from pathlib import Path
 
-from voila.app import Voila
+from tornado import web
 
-DEMO = Path(__file__).with_suffix("")
+import shapelab as sl
+
+MOST_VISITORS = 200  # whose explorers are kept; the one that has been idle longest then starts afresh
+MOST_BYTES = 2**20  # of a request: a long stroke has a few thousand
+
+
+class Visitors(web.RequestHandler):
+    """Applies a visitor's events, and answers with the frame."""
+
+    mice = sl.datasets.mouse_vertebrae()
+    explorers = OrderedDict()
+
+    def post(self, visitor):
+        explorers = self.explorers
+        explorer = explorers[visitor] = explorers.pop(visitor, None) or sl.widgets.QueryExplorer(self.mice)
+        if len(explorers) > MOST_VISITORS:
+            explorers.popitem(last=False)[1].close()
+        if self.request.body:
+            explorer.answer(json.loads(self.request.body))
+        self.write(explorer.frame)
+
+
+async def serve(ip, port, browser):
+    routes = [
+        (r"/()", web.StaticFileHandler, {"path": Path(__file__).parent, "default_filename": "demo.html"}),
+        (r"/(explorer\.js|explorer\.css)", web.StaticFileHandler, {"path": Path(sl.widgets.__file__).parent}),
+        (r"/visitors/(\w{1,40})", Visitors),
+    ]
+    web.Application(routes).listen(port, ip, max_body_size=MOST_BYTES)
+    address = f"http://{ip}:{port}/"
+    print(f"The explorer is at {address} Press Ctrl+C to stop.", flush=True)
+    if browser:
+        webbrowser.open(address)
+    await asyncio.Event().wait()
+
 
 if __name__ == "__main__":
-    os.environ["JUPYTER_PATH"] = str(DEMO)  # where the template is
-    settings = [
-        "--Voila.ip=127.0.0.1",
-        "--template=offline",
-        "--VoilaConfiguration.extension_denylist=jupyterlab-jupytext",
-    ]
-    Voila.launch_instance([str(DEMO / "explorer.ipynb"), *settings, *sys.argv[1:]])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--ip", "--host", default="127.0.0.1", help="0.0.0.0 lets in anyone who can reach this machine"
+    )
+    parser.add_argument("--port", type=int, default=8866)
+    parser.add_argument("--no-browser", action="store_true")
+    arguments = parser.parse_args()
+    with suppress(KeyboardInterrupt):
+        asyncio.run(serve(arguments.ip, arguments.port, not arguments.no_browser))

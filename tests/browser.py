@@ -1,4 +1,4 @@
-"""JupyterLab and Voilà on loopback, in Chromium: shared by the browser tests and the widget benchmark."""
+"""JupyterLab and the demo on loopback, in Chromium: shared by the browser tests and the widget benchmark."""
 
 import os
 import secrets
@@ -16,6 +16,7 @@ from playwright.sync_api import expect, sync_playwright
 CHROMIUM = os.environ.get("SHAPELAB_BROWSER") or next(
     filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
 )
+DOCUMENT = "jupyterapp?.shell.currentWidget"
 FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
 
 
@@ -48,11 +49,11 @@ def serving(folder, arguments):
 
 
 @contextmanager
-def browsing():
+def browsing(**device):
     """A page, whose `complaints` are its console errors and its requests to anywhere but loopback."""
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS).new_page(
-            viewport={"width": 1250, "height": 900}
+            **{"viewport": {"width": 1250, "height": 900}} | device
         )
         page.complaints = []
         page.on(
@@ -71,7 +72,7 @@ def browsing():
 
 
 @contextmanager
-def opened(folder, notebook):
+def opened(folder, notebook, prepare=lambda page: None, **device):
     """A page of JupyterLab that serves `folder`, with `notebook` open and its kernel idle."""
     settings = folder / ".CONFIG/lab/user-settings/@jupyterlab"
     for name, text in {
@@ -89,15 +90,15 @@ def opened(folder, notebook):
         ),
         f"--IdentityProvider.token={token}",
     ]
-    with serving(folder, lambda port: [*options, f"--port={port}"]) as address, browsing() as page:
+    with serving(folder, lambda port: [*options, f"--port={port}"]) as address, browsing(**device) as page:
+        prepare(page)
         page.goto(f"{address}/lab/tree/{notebook}?token={token}")
-        ready = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'"
-        page.wait_for_function(ready, timeout=90_000)
+        wait_for_kernel(page)
         yield page
 
 
 @contextmanager
-def lab(folder, cells):
+def lab(folder, cells, **options):
     """A page of JupyterLab in which `cells`, each ending in a widget, have been run."""
     kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
     code = [
@@ -105,11 +106,23 @@ def lab(folder, cells):
         for cell in ["import shapelab as sl\nfrom shapelab import datasets, widgets", *cells]
     ]
     nbformat.write(nbformat.v4.new_notebook(cells=code, metadata=kernel), folder / "widgets.ipynb")
-    with opened(folder, "widgets.ipynb") as page:
+    with opened(folder, "widgets.ipynb", **options) as page:
         page.evaluate("jupyterapp.shell.collapseLeft()")
         page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
         expect(page.locator(".shapelab")).to_have_count(len(cells), timeout=120_000)
         yield page
+
+
+def wait_for_kernel(page):
+    page.wait_for_function(
+        f"window.{DOCUMENT}?.sessionContext?.session?.kernel?.status === 'idle'", timeout=90_000
+    )
+
+
+def save(page):
+    """Save, and fail rather than hang if JupyterLab opens a dialog."""
+    page.evaluate(f"window.saved = false; void {DOCUMENT}.context.save().then(() => window.saved = true)")
+    page.wait_for_function("window.saved")
 
 
 def settle(widget):

@@ -5,11 +5,10 @@ import shutil
 
 import browser
 import nbformat
+from browser import DOCUMENT, save
 from build_notebooks import CHAPTERS
 from playwright.sync_api import expect
 from test_in_browser import pytestmark  # noqa: F401
-
-DOCUMENT = "jupyterapp.shell.currentWidget"
 
 
 def switch(page, path):
@@ -19,12 +18,6 @@ def switch(page, path):
     options = {"path": path.name, "factory": "Notebook"}
     page.evaluate("options => void jupyterapp.commands.execute('docmanager:open', options)", options)
     page.wait_for_function(f"{DOCUMENT}?.context?.isReady")
-
-
-def save(page):
-    """Save, and fail rather than hang if JupyterLab opens a dialog."""
-    page.evaluate(f"window.saved = false; void {DOCUMENT}.context.save().then(() => window.saved = true)")
-    page.wait_for_function("window.saved")
 
 
 def append(page, editor, words):
