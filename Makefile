@@ -2,7 +2,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
-WITHOUT_NUMBA := $(filter-out notebooks/04_%,$(wildcard notebooks/*.ipynb))
+CHAPTERS := $(wildcard notebooks/[0-9][0-9]_*.ipynb)
+WITHOUT_NUMBA := $(filter-out notebooks/04_%,$(CHAPTERS))
 
 .PHONY: lab demo test notebooks students book benchmarks
 
@@ -18,7 +19,7 @@ test: .venv/test.done
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest
-	$(BIN)/pytest --nbval --nbval-current-env notebooks/*.ipynb
+	$(BIN)/pytest --nbval --nbval-current-env $(CHAPTERS)
 	PYTHONPATH=$(CURDIR)/tests/without_numba $(BIN)/pytest --nbval --nbval-current-env README.md $(WITHOUT_NUMBA)
 
 notebooks: .venv/lab.done

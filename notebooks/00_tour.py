@@ -74,7 +74,16 @@ plt.show()
 # `make lab` does.
 
 # %%
-sl.widgets.QueryExplorer(mice)
+explorer = sl.widgets.QueryExplorer(mice)
+explorer
+
+# %% [markdown]
+# That is the `QueryExplorer`. Every widget keeps what it shows in attributes, so change it, and then run the
+# next cell again. The keyboard works too: press Tab until the picture has the focus, and it lists its keys.
+# *Undo* takes back a step.
+
+# %%
+print(explorer.hits.ids[:4].tolist())
 
 # %% [markdown]
 # ## A few shapes become a density
@@ -111,12 +120,13 @@ plt.show()
 # | [5. Wavelet packets](05_wavelet_packets.ipynb) | How do we take an outline apart by scale? | 1 |
 # | [6. Densities](06_densities.ipynb) | What can 25 examples say about 1,024 coordinates? | 2, 5 |
 # | [7. Segmentation](07_segmentation.ipynb) | Where do numbered outlines come from? | 3, 6 |
-# | [8. Your own data](08_your_own_data.ipynb) | How do I get from my files to results? | 2 |
+# | [8. Your own data](08_your_own_data.ipynb) | How do I get from my files to a clean sample? | 2 |
+# | [9. Do the groups differ?](09_groups.ipynb) | Is a difference more than chance, and where? | 2, 5 |
 #
 # **For one lecture:** this tour, chapter 1 as far as the sphere of triangles, and the widgets of chapters 2
 # and 3.
 #
-# **For four lectures:** chapters 1 and 2; 3 and 4; 5 and 6; then 7, with 8 as a practical.
+# **For four lectures:** chapters 1 and 2; 3 and 4; 5 and 6; then 7 or 9, with 8 as a practical.
 #
 # The notation is the same throughout:
 #
@@ -132,27 +142,32 @@ plt.show()
 # green, and an outline found in an image is amber. Simulated data are always called so.
 #
 # ## Exercises
-#
-# Each solution is folded away under its exercise. Click it to open it.
-#
+
+# %% [markdown] tags=["about-solutions"]
+# Each solution is folded away under its exercise, and so is what it prints. Click to open them.
+
+# %% [markdown]
 # **1.** Turn `mice[40]` by a quarter, triple its size, and search again. What changes?
 
 # %% tags=["solution"]
-turned = 3 * mice[40] @ [[0, 1], [-1, 0]]
-assert (sl.ShapeIndex().fit(mice).query(turned, k=7).indices == hits.indices).all()  # nothing
+with sl.widgets.solution():
+    turned = 3 * mice[40] @ [[0, 1], [-1, 0]]
+    assert (sl.ShapeIndex().fit(mice).query(turned, k=7).indices == hits.indices).all()  # nothing
 
 # %% [markdown]
 # **2.** Is the mirror image of a bone the same shape? Ask `sl.distance`, with and without `reflect=True`.
 
 # %% tags=["solution"]
-mirror = mice[40] * [-1, 1]
-assert sl.distance(mice[40], mirror) > 0.5  # not unless you say so
-assert sl.distance(mice[40], mirror, reflect=True) < 1e-12
+with sl.widgets.solution():
+    mirror = mice[40] * [-1, 1]
+    assert sl.distance(mice[40], mirror) > 0.5  # not unless you say so
+    assert sl.distance(mice[40], mirror, reflect=True) < 1e-12
 
 # %% [markdown]
 # **3.** `model.score_samples` says how probable a shape is, as a logarithm. Compare `mice[12]` with a copy
 # that has one pixel of noise on each coordinate. Could you tell them apart by eye?
 
 # %% tags=["solution"]
-noisy = mice[12] + np.random.default_rng(0).normal(0, 1, (60, 2))
-assert model.score_samples(noisy) < model.score_samples(mice[12]) - 10  # the model can, with ease
+with sl.widgets.solution():
+    noisy = mice[12] + np.random.default_rng(0).normal(0, 1, (60, 2))
+    assert model.score_samples(noisy) < model.score_samples(mice[12]) - 10  # the model can, with ease

@@ -164,7 +164,14 @@ print(table.round(3))
 # different shape, and you cannot get to it without crossing the equator of flat triangles.
 
 # %%
-sl.widgets.TriangleExplorer()
+explorer = sl.widgets.TriangleExplorer()
+explorer
+
+# %% [markdown]
+# The `TriangleExplorer` keeps your triangle, and its place on the sphere. Run this again after dragging.
+
+# %%
+print(explorer.triangle.round(2).tolist(), explorer.position.round(2))
 
 # %% [markdown]
 # ## From one shape to another
@@ -229,44 +236,46 @@ print(f"itself, mirrored: {sl.distance(mice[5], mice[5] * [-1, 1]):.2f}")
 #
 # ## Exercises
 #
-# Each solution is folded away under its exercise.
-#
 # **1.** By hand, find $\rho$ between an equilateral triangle and the flat triangle $(-1, 0, 1)$. Does the
 # sphere agree?
 
 # %% tags=["solution"]
-# With w = exp(2πi/3), the pre-shapes are (1, w, w²)/√3 and (−1, 0, 1)/√2. So cos ρ = |w² − 1|/√6 = √3/√6,
-# and ρ is 45°: on a sphere of radius ½, the way from a pole to the equator.
-equilateral = np.exp(2j * np.pi * np.arange(3) / 3)
-assert np.isclose(sl.distance(equilateral, np.array([-1, 0, 1 + 0j]), "riemannian"), np.pi / 4)
+with sl.widgets.solution():
+    # With w = exp(2πi/3), the pre-shapes are (1, w, w²)/√3 and (−1, 0, 1)/√2. So cos ρ = |w² − 1|/√6 = √3/√6,
+    # and ρ is 45°: on a sphere of radius ½, the way from a pole to the equator.
+    equilateral = np.exp(2j * np.pi * np.arange(3) / 3)
+    assert np.isclose(sl.distance(equilateral, np.array([-1, 0, 1 + 0j]), "riemannian"), np.pi / 4)
 
 # %% [markdown]
 # **2.** The full distance is the residual of a regression. Fit $A \approx cB$ with `np.linalg.lstsq`, and
 # check both $c$ and the residual against this chapter's formulas.
 
 # %% tags=["solution"]
-(c,), (squares,), *_ = np.linalg.lstsq(B[:, None], A)
-assert np.isclose(c, np.vdot(B, A)) and np.isclose(np.sqrt(squares), np.sin(rho))
+with sl.widgets.solution():
+    (c,), (squares,), *_ = np.linalg.lstsq(B[:, None], A)
+    assert np.isclose(c, np.vdot(B, A)) and np.isclose(np.sqrt(squares), np.sin(rho))
 
 # %% [markdown]
 # **3.** What is the mean of the two equilateral triangles? Think of the sphere first, and then look at the
 # eigenvalues.
 
 # %% tags=["solution"]
-# They are the poles. From any point, the two angles add up to 90°, so their sin² add up to 1: every shape
-# is as good a mean as any other. The two leading eigenvalues tie, and sl.mean_shape refuses.
-poles = sl.preshape([equilateral, equilateral.conj()])
-assert np.allclose(np.linalg.eigvalsh(poles.T @ poles.conj()), [0, 1, 1])
+with sl.widgets.solution():
+    # They are the poles. From any point, the two angles add up to 90°, so their sin² add up to 1: every shape
+    # is as good a mean as any other. The two leading eigenvalues tie, and sl.mean_shape refuses.
+    poles = sl.preshape([equilateral, equilateral.conj()])
+    assert np.allclose(np.linalg.eigvalsh(poles.T @ poles.conj()), [0, 1, 1])
 
 # %% [markdown]
 # **4.** Draw 20,000 triangles whose corners are independent standard normal points. They fall uniformly on
 # the sphere. What share of them is obtuse?
 
 # %% tags=["solution"]
-corners = np.random.default_rng(0).normal(size=(20_000, 3, 2))
-squared_sides = np.sum((corners - np.roll(corners, 1, axis=1)) ** 2, axis=2)
-obtuse = 2 * squared_sides.max(axis=1) > squared_sides.sum(axis=1)
-assert abs(obtuse.mean() - 3 / 4) < 0.01  # three quarters
+with sl.widgets.solution():
+    corners = np.random.default_rng(0).normal(size=(20_000, 3, 2))
+    squared_sides = np.sum((corners - np.roll(corners, 1, axis=1)) ** 2, axis=2)
+    obtuse = 2 * squared_sides.max(axis=1) > squared_sides.sum(axis=1)
+    assert abs(obtuse.mean() - 3 / 4) < 0.01  # three quarters
 
 # %% [markdown]
 # ## Reading

@@ -121,15 +121,23 @@ plot.morphospace(mice, color="group").set_title("The three lines differ in shape
 plt.show()
 
 # %% [markdown]
-# So the breeding did change the shape. Chapter 8 puts a test behind such an impression.
+# So the lines do seem to differ in shape. Chapter 9 puts a test behind such an impression.
 #
 # **Try:** click on a dot, then between dots, then far outside the cloud. Put the other components on the
 # axes.
 #
-# **Notice:** every place gives a shape, but only places near the data give a bone.
+# **Notice:** a dot shows that very mouse. Every other place gives a shape too, but only places near the data
+# give a bone.
 
 # %%
-sl.widgets.MorphospaceExplorer(mice)
+explorer = sl.widgets.MorphospaceExplorer(mice)
+explorer
+
+# %% [markdown]
+# The `MorphospaceExplorer` keeps the place that you chose as `scores`, and the shape there as `shape`.
+
+# %%
+print(f"{sl.distance(explorer.shape, mice).min():.3f} from the nearest real bone")
 
 # %% [markdown]
 # ## How far does it distort?
@@ -205,35 +213,39 @@ print(f"mirrored mice lie {angles.mean():.0f}° from the mean, and keep {kept.me
 # mean. Check it on the mice.
 
 # %% tags=["solution"]
-# The origin, the fit and μ make a right triangle with hypotenuse 1, so the length is sin ρ.
-# Distances from the mean itself are not distorted at all.
-assert np.allclose(np.linalg.norm(vectors, axis=1), sl.distance(mice, embedding.mean_))
+with sl.widgets.solution():
+    # The origin, the fit and μ make a right triangle with hypotenuse 1, so the length is sin ρ.
+    # Distances from the mean itself are not distorted at all.
+    assert np.allclose(np.linalg.norm(vectors, axis=1), sl.distance(mice, embedding.mean_))
 
 # %% [markdown]
 # **2.** Keep only the six true landmarks, `mice[:, ::10]`. Shape space now has 8 dimensions. How many
 # principal components have any variance? Explain the answer.
 
 # %% tags=["solution"]
-# Nine. The eight directions of shape, and a small one along μ, because the embedded space is curved.
-few = PCA().fit(sl.ShapeEmbedding().fit_transform(mice[:, ::10]))
-print(np.sum(few.explained_variance_ > 1e-12))
+with sl.widgets.solution():
+    # Nine. The eight directions of shape, and a small one along μ, because the embedded space is curved.
+    few = PCA().fit(sl.ShapeEmbedding().fit_transform(mice[:, ::10]))
+    print(np.sum(few.explained_variance_ > 1e-12))
 
 # %% [markdown]
 # **3.** Leave out the shrinking: `sl.align` only turns each pre-shape. Is the distance between aligned
 # shapes still a lower bound?
 
 # %% tags=["solution"]
-# No. Two shapes that are each turned onto the mean are not turned onto each other, so it is an upper bound.
-between_aligned = pdist(sl.align(scattered).reshape(76, -1))
-assert (between_aligned >= squareform(sl.pairwise_distances(scattered))).all()
+with sl.widgets.solution():
+    # No. Two shapes that are each turned onto the mean are not turned onto each other, so it is an upper bound.
+    between_aligned = pdist(sl.align(scattered).reshape(76, -1))
+    assert (between_aligned >= squareform(sl.pairwise_distances(scattered))).all()
 
 # %% [markdown]
 # **4.** Apply `stretch` to random triangles. Explain what you find, with chapter 1's sphere in mind.
 
 # %% tags=["solution"]
-# There is no distortion at all. The embedding of triangles is that sphere of radius ½, and the chord
-# between two of its points is sin ρ.
-assert np.allclose(stretch(scattered[:, :3])[1], 1)
+with sl.widgets.solution():
+    # There is no distortion at all. The embedding of triangles is that sphere of radius ½, and the chord
+    # between two of its points is sin ρ.
+    assert np.allclose(stretch(scattered[:, :3])[1], 1)
 
 # %% [markdown]
 # ## Reading

@@ -214,7 +214,15 @@ print(f"{np.mean(line[neighbour] == line):.0%}, against {np.mean(line[:, None] =
 # explorer takes any sample: try `vertebrae`.
 
 # %%
-sl.widgets.QueryExplorer(mice)
+explorer = sl.widgets.QueryExplorer(mice)
+explorer
+
+# %% [markdown]
+# The `QueryExplorer` keeps your `query`, the `weights` that you painted, and the `hits`. Run this again after
+# changing it.
+
+# %%
+explorer.hits.to_frame()[["id", "distance", "group"]].head(3).round(3)
 
 # %% [markdown]
 # ## Where it fails
@@ -247,29 +255,32 @@ print({name: f"{score:.2f}" for name, score in scores.items()})
 # **1.** Show that AG − (the query's grade) = APD − AND at every rank.
 
 # %% tags=["solution"]
-# Every difference is its positive part minus its negative part, and a mean is linear.
-curve = curves[3, "whole"]
-assert np.allclose(curve["AG"] - 3, curve["APD"] - curve["AND"])
+with sl.widgets.solution():
+    # Every difference is its positive part minus its negative part, and a mean is linear.
+    curve = curves[3, "whole"]
+    assert np.allclose(curve["AG"] - 3, curve["APD"] - curve["AND"])
 
 # %% [markdown]
 # **2.** Is 0.1 a good weight for the other points? Try values from 0 to 1, with both metrics.
 
 # %% tags=["solution"]
-# Any small weight does about as well, and all do better than 1, which is no weighting.
-for rest in [0, 0.1, 0.3, 1]:
-    trial = np.where(weights == 1, 1, rest)
-    print(f"{rest:>3}: the paper's {agreement(trial):.2f}, exact {agreement(trial, 'full'):.2f}")
+with sl.widgets.solution():
+    # Any small weight does about as well, and all do better than 1, which is no weighting.
+    for rest in [0, 0.1, 0.3, 1]:
+        trial = np.where(weights == 1, 1, rest)
+        print(f"{rest:>3}: the paper's {agreement(trial):.2f}, exact {agreement(trial, 'full'):.2f}")
 
 # %% [markdown]
 # **3.** Which part of a mouse's vertebra tells its line best? Put the weight on each of its six arcs of ten
 # points in turn. Weights that are given to `query` need no new index.
 
 # %% tags=["solution"]
-for arc in range(6):
-    trial = np.where(np.arange(60) // 10 == arc, 1, 0.1)
-    neighbour = mouse_index.query(mice, k=2, weights=trial).indices[:, 1]
-    print(f"points {10 * arc} to {10 * arc + 9}: {np.mean(line[neighbour] == line):.0%}")
-# With 76 mice, each figure is uncertain by about 5 points, and the best of six flatters itself.
+with sl.widgets.solution():
+    for arc in range(6):
+        trial = np.where(np.arange(60) // 10 == arc, 1, 0.1)
+        neighbour = mouse_index.query(mice, k=2, weights=trial).indices[:, 1]
+        print(f"points {10 * arc} to {10 * arc + 9}: {np.mean(line[neighbour] == line):.0%}")
+    # With 76 mice, each figure is uncertain by about 5 points, and the best of six flatters itself.
 
 # %% [markdown]
 # ## Reading

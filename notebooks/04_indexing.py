@@ -126,7 +126,14 @@ plt.show()
 # but more node tests.
 
 # %%
-sl.widgets.TreeExplorer(vertebrae[:400])
+explorer = sl.widgets.TreeExplorer(vertebrae[:400])
+explorer
+
+# %% [markdown]
+# The `TreeExplorer` keeps its last search as `visit`.
+
+# %%
+print(f"{explorer.visit.node_tests} node tests, and {len(explorer.visit.leaves)} leaves opened")
 
 # %% [markdown]
 # ## From the plane to shapes
@@ -334,40 +341,43 @@ plt.show()
 
 
 # %% tags=["solution"]
-def far_first(node, query, best, opened):
-    if not node["children"] or gap(node, query) > best[-1]:
-        return search(node, query, best, opened)
-    for child in sorted(node["children"], key=lambda child: -gap(child, query)):
-        best = far_first(child, query, best, opened)
-    return best
+with sl.widgets.solution():
 
+    def far_first(node, query, best, opened):
+        if not node["children"] or gap(node, query) > best[-1]:
+            return search(node, query, best, opened)
+        for child in sorted(node["children"], key=lambda child: -gap(child, query)):
+            best = far_first(child, query, best, opened)
+        return best
 
-opened = []
-assert np.allclose(far_first(tree, query, np.full(5, np.inf), opened), brute_force)
-print(len(opened))  # the order decides the cost, and never the answer
+    opened = []
+    assert np.allclose(far_first(tree, query, np.full(5, np.inf), opened), brute_force)
+    print(len(opened))  # the order decides the cost, and never the answer
 
 # %% [markdown]
 # **2.** How many of the ten true nearest shapes does the paper's metric find? Try the vertebrae as they
 # are, and then with a third of them mirrored.
 
 # %% tags=["solution"]
-mixed = vertebrae.points.copy()
-mixed[::3, :, 0] *= -1
-for name, shapes in {"as they are": vertebrae, "a third mirrored": mixed}.items():
-    true, papers = (
-        sl.ShapeIndex(metric).fit(shapes).query(shapes).indices for metric in ["full", "embedding"]
-    )
-    print(f"{name}: {np.mean([len(set(a) & set(b)) for a, b in zip(true, papers)]):.1f}")
-# Mirrored shapes lie far from the mean, where the embedding distorts most.
+with sl.widgets.solution():
+    mixed = vertebrae.points.copy()
+    mixed[::3, :, 0] *= -1
+    for name, shapes in {"as they are": vertebrae, "a third mirrored": mixed}.items():
+        true, papers = (
+            sl.ShapeIndex(metric).fit(shapes).query(shapes).indices for metric in ["full", "embedding"]
+        )
+        print(f"{name}: {np.mean([len(set(a) & set(b)) for a, b in zip(true, papers)]):.1f}")
+    # Mirrored shapes lie far from the mean, where the embedding distorts most.
 
 # %% [markdown]
 # **3.** For shapes with intrinsic dimension 2, how does the number of node tests grow from 1,000 shapes to
 # 100,000?
 
 # %% tags=["solution"]
-flat = mean + (rng.normal(0, 0.01, (100_000, 2)) @ directions[:2]).reshape(-1, 34, 2)
-few, lots = (cost(flat[:n], weights=None, queries=500)["tests"] for n in (1000, 100_000))
-assert lots < 2 * few  # a hundred times the shapes add only a few levels: the growth is logarithmic
+with sl.widgets.solution():
+    flat = mean + (rng.normal(0, 0.01, (100_000, 2)) @ directions[:2]).reshape(-1, 34, 2)
+    few, lots = (cost(flat[:n], weights=None, queries=500)["tests"] for n in (1000, 100_000))
+    assert lots < 2 * few  # a hundred times the shapes add only a few levels: the growth is logarithmic
 
 # %% [markdown]
 # ## Reading

@@ -226,7 +226,14 @@ plt.show()
 # but never beat it.
 
 # %%
-sl.widgets.BasisExplorer(sl.datasets.simulate_callosa(25, n_points=128))
+explorer = sl.widgets.BasisExplorer(sl.datasets.simulate_callosa(25, n_points=128))
+explorer
+
+# %% [markdown]
+# The `BasisExplorer` keeps the basis that you chose, ready for `packets.analyse`.
+
+# %%
+print(explorer.nodes, f"entropy {explorer.entropy:.2f}")
 
 # %% [markdown]
 # ## Where it fails
@@ -253,37 +260,43 @@ print(
 
 
 # %% tags=["solution"]
-def all_bases(node):
-    if node[0] == 3:
-        return [[node]]
-    left, right = map(all_bases, packets.children(node))
-    return [[node]] + [a + b for a in left for b in right]
+with sl.widgets.solution():
 
+    def all_bases(node):
+        if node[0] == 3:
+            return [[node]]
+        left, right = map(all_bases, packets.children(node))
+        return [[node]] + [a + b for a in left for b in right]
 
-totals = [sum(cost[node] for node in basis) for basis in all_bases((0, 0))]
-assert len(totals) == 26 and np.isclose(min(totals), least)
+    totals = [sum(cost[node] for node in basis) for basis in all_bases((0, 0))]
+    assert len(totals) == 26 and np.isclose(min(totals), least)
 
 # %% [markdown]
 # **2.** Find a signal of 64 samples whose best basis is the root, and one for which the wavelet transform
 # is far from best.
 
 # %% tags=["solution"]
-# A spike is already as compact as can be. A fast tone lies in the high half, which wavelets never split.
-for name, signal in {"spike": np.eye(64)[20], "tone": np.cos(2 * np.pi * 26 * np.arange(64) / 64)}.items():
-    search = packets.best_basis(packets.energy_shares(packets.table([signal], "db6")))
-    print(f"{name}: best {search.cost:.2f}, wavelets {sum(search.costs[node] for node in nodes):.2f}")
+with sl.widgets.solution():
+    # A spike is already as compact as can be. A fast tone lies in the high half, which wavelets never split.
+    for name, signal in {
+        "spike": np.eye(64)[20],
+        "tone": np.cos(2 * np.pi * 26 * np.arange(64) / 64),
+    }.items():
+        search = packets.best_basis(packets.energy_shares(packets.table([signal], "db6")))
+        print(f"{name}: best {search.cost:.2f}, wavelets {sum(search.costs[node] for node in nodes):.2f}")
 
 # %% [markdown]
 # **3.** Any additive cost will do. Use $\sum_j \log p_j$, `cost="log-variance"`, on the simulated callosa.
 # Why does it choose other nodes?
 
 # %% tags=["solution"]
-# Entropy hardly notices a coefficient with a tiny share. The logarithm gains as much from halving a tiny
-# variance as from halving a large one, so it cares about the fine detail too.
-one, other = (
-    sl.ShapeModel(shrinkage=None, cost=c).fit(callosa[:25]).nodes_ for c in ["entropy", "log-variance"]
-)
-print(len(one), len(other), "nodes, with", len(set(one) & set(other)), "in common")
+with sl.widgets.solution():
+    # Entropy hardly notices a coefficient with a tiny share. The logarithm gains as much from halving a tiny
+    # variance as from halving a large one, so it cares about the fine detail too.
+    one, other = (
+        sl.ShapeModel(shrinkage=None, cost=c).fit(callosa[:25]).nodes_ for c in ["entropy", "log-variance"]
+    )
+    print(len(one), len(other), "nodes, with", len(set(one) & set(other)), "in common")
 
 # %% [markdown]
 # ## Reading

@@ -404,7 +404,15 @@ print(f"on real cortical outlines, the errors are {np.sqrt(np.mean(ratios**2)):.
 # than it makes, since it believes that it has seen every way of varying.
 
 # %%
-sl.widgets.DensityExplorer(sl.datasets.simulate_callosa(60, n_points=128))
+explorer = sl.widgets.DensityExplorer(sl.datasets.simulate_callosa(60, n_points=128))
+explorer
+
+# %% [markdown]
+# The `DensityExplorer` keeps its `model`, its `samples`, and the `completion` with its expected errors,
+# `std`.
+
+# %%
+print(f"{explorer.erased.sum()} points erased; the largest expected error is {explorer.std.max():.1f}")
 
 # %% [markdown]
 # ## Where it fails
@@ -430,37 +438,43 @@ for m in [60, 240]:
 # $6 \times 99$.
 
 # %% tags=["solution"]
-# A node cannot have more than it has coordinates. With x and y, the nodes have 32, 32, 64, 128, 256 and 512.
-# The coarsest loses 2, because every shape is centred.
-assert sl.ShapeModel("wavelet", shrinkage=None).fit(callosa).dof_ == 30 + 32 + 64 + 3 * 99
+with sl.widgets.solution():
+    # A node cannot have more than it has coordinates. With x and y, the nodes have 32, 32, 64, 128, 256 and 512.
+    # The coarsest loses 2, because every shape is centred.
+    assert sl.ShapeModel("wavelet", shrinkage=None).fit(callosa).dof_ == 30 + 32 + 64 + 3 * 99
 
 # %% [markdown]
 # **2.** Is the mean shape a typical shape? Compare its log-density with those of 1,000 draws from the model.
 
 # %% tags=["solution"]
-# No: the mean is far smoother than any specimen, and scores far above all of them.
-model = sl.ShapeModel().fit(mice)
-assert model.score_samples(model.mean_) > model.score_samples(model.sample(1000, random_state=0)).max() + 10
+with sl.widgets.solution():
+    # No: the mean is far smoother than any specimen, and scores far above all of them.
+    model = sl.ShapeModel().fit(mice)
+    assert (
+        model.score_samples(model.mean_) > model.score_samples(model.sample(1000, random_state=0)).max() + 10
+    )
 
 # %% [markdown]
 # **3.** Wavelets assume that points which are neighbours in the list are neighbours on the outline. Shuffle
 # the order of the mice's points, in the same way for every mouse. What does the model do?
 
 # %% tags=["solution"]
-# It sees that the points are in no order, and falls back on warps of the plane. They know which points are near.
-shuffled = mice.points[:, np.random.default_rng(0).permutation(60)]
-in_order, out_of_order = (sl.ShapeModel().fit(x[::5]).score(x[1::5]) for x in (mice.points, shuffled))
-print(f"the order is worth {in_order - out_of_order:.0f} nats")
+with sl.widgets.solution():
+    # It sees that the points are in no order, and falls back on warps of the plane. They know which points are near.
+    shuffled = mice.points[:, np.random.default_rng(0).permutation(60)]
+    in_order, out_of_order = (sl.ShapeModel().fit(x[::5]).score(x[1::5]) for x in (mice.points, shuffled))
+    print(f"the order is worth {in_order - out_of_order:.0f} nats")
 
 # %% [markdown]
 # **4.** Someone digitised each of ten mice three times. Imitate that with a little noise. How many specimens
 # does the model count? What would go wrong if it counted 30?
 
 # %% tags=["solution"]
-# It counts 10. Each of 30 would be predicted almost perfectly by its twins, so the evidence would favour a weak
-# prior, and the model would be sure that it had seen every way of varying.
-thrice = np.repeat(mice.points[:10], 3, axis=0) + rng.normal(0, 0.3, (30, 60, 2))
-assert sl.ShapeModel().fit(thrice).n_specimens_ == 10
+with sl.widgets.solution():
+    # It counts 10. Each of 30 would be predicted almost perfectly by its twins, so the evidence would favour a weak
+    # prior, and the model would be sure that it had seen every way of varying.
+    thrice = np.repeat(mice.points[:10], 3, axis=0) + rng.normal(0, 0.3, (30, 60, 2))
+    assert sl.ShapeModel().fit(thrice).n_specimens_ == 10
 
 # %% [markdown]
 # ## Reading

@@ -177,12 +177,19 @@ plt.show()
 # edge. *Open an image* tries the template on a picture of your own.
 #
 # **Notice:** within some range, the outline hardly cares where the template is. Beyond it, it jumps to
-# other anatomy. A pinned point must be passed through, and its neighbours follow. The result is
-# `explorer.corrected`, ready to be saved or searched for.
+# other anatomy. A pinned point must be passed through, and its neighbours follow.
 
 # %%
 explorer = sl.widgets.SegmentationExplorer(image, template)
 explorer
+
+# %% [markdown]
+# The `SegmentationExplorer` changes none of your variables. After pinning, run this cell to take its result.
+# `explorer.corrected` is the same as `Shapes`, with the image, ready to be saved or searched for.
+
+# %%
+outline = explorer.outline
+print(f"{len(explorer.pins)} points are pinned")
 
 # %% [markdown]
 # ## Where the edge is missing
@@ -407,40 +414,44 @@ plt.show()
 # then check.
 
 # %% tags=["solution"]
-# With no stiffness it is the greedy path. With a huge one no jump is affordable, so it is the cheapest column.
-assert (segmentation.optimal_path(toy, 0)[0] == toy.argmin(axis=1)).all()
-assert (segmentation.optimal_path(toy, 1e6)[0] == toy.sum(axis=0).argmin()).all()
+with sl.widgets.solution():
+    # With no stiffness it is the greedy path. With a huge one no jump is affordable, so it is the cheapest column.
+    assert (segmentation.optimal_path(toy, 0)[0] == toy.argmin(axis=1)).all()
+    assert (segmentation.optimal_path(toy, 1e6)[0] == toy.sum(axis=0).argmin()).all()
 
 # %% [markdown]
 # **2.** How far can the callosum's template be shifted up or down before the result changes? Compare each
 # result with `outline`, by Dice.
 
 # %% tags=["solution"]
-reference = polygon2mask(image.shape, outline[:, ::-1])
-for shift in [-15, -6, -3, 0, 3, 15]:
-    print(f"{shift:>3} px: {dice(sl.segment(image, template + [0, shift]), reference):.1f}")
-# A few pixels do no harm. Far beyond that, no search curve meets the right edge.
+with sl.widgets.solution():
+    reference = polygon2mask(image.shape, outline[:, ::-1])
+    for shift in [-15, -6, -3, 0, 3, 15]:
+        print(f"{shift:>3} px: {dice(sl.segment(image, template + [0, shift]), reference):.1f}")
+    # A few pixels do no harm. Far beyond that, no search curve meets the right edge.
 
 # %% [markdown]
 # **3.** Mend the spur that `segment` cut short, by pinning the template's nearest point to the true tip.
 # Does Dice tell you that it worked?
 
 # %% tags=["solution"]
-tip = archive[worst][18]
-nearest = int(np.linalg.norm(vertebra - tip, axis=1).argmin())
-pinned = sl.segment(archive.images[worst], vertebra, pins={nearest: tip})
-assert np.allclose(pinned[nearest], tip)
-assert abs(dice(pinned, truths[worst]) - dice(default[worst], truths[worst])) < 0.02
-# The tip is now exact, and Dice has hardly moved.
+with sl.widgets.solution():
+    tip = archive[worst][18]
+    nearest = int(np.linalg.norm(vertebra - tip, axis=1).argmin())
+    pinned = sl.segment(archive.images[worst], vertebra, pins={nearest: tip})
+    assert np.allclose(pinned[nearest], tip)
+    assert abs(dice(pinned, truths[worst]) - dice(default[worst], truths[worst])) < 0.02
+    # The tip is now exact, and Dice has hardly moved.
 
 # %% [markdown]
 # **4.** Would even spacing have been enough? Resample the outlines in `learnt`, give them a free start, and
 # count how many find their own traced outline.
 
 # %% tags=["solution"]
-respaced = finds_itself(sl.Shapes(sl.resample(learnt, 64), free_start=True), traced)
-assert unslid < respaced <= after
-# It mends much, but a spur that is found a little short still displaces every other point.
+with sl.widgets.solution():
+    respaced = finds_itself(sl.Shapes(sl.resample(learnt, 64), free_start=True), traced)
+    assert unslid < respaced <= after
+    # It mends much, but a spur that is found a little short still displaces every other point.
 
 # %% [markdown]
 # ## Reading

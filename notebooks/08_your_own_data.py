@@ -186,12 +186,20 @@ assert np.allclose(sl.read_landmarks(Path(OUT) / "shapelab-clean.tps"), clean)
 # %% [markdown]
 # If your files are on another computer than this notebook, upload them here.
 #
-# **Try:** choose a file of your own, or several masks at once.
+# **Try:** choose a file of your own, or several masks at once, with any table of their groups.
 #
 # **Notice:** the line under the gallery reports what screening found.
 
 # %%
-sl.widgets.UploadExplorer(clean)
+explorer = sl.widgets.UploadExplorer(clean)
+explorer
+
+# %% [markdown]
+# The `UploadExplorer` keeps what it read. To work through this chapter with it, put `shapes =
+# explorer.uploaded` in the cell under "Read", and run on from there.
+
+# %%
+print(explorer.uploaded)
 
 # %% [markdown]
 # ## Outlines from masks
@@ -254,7 +262,14 @@ plt.show()
 # **Notice:** proportions count for more than details. A long, thin drawing finds long, thin things.
 
 # %%
-sl.widgets.SketchExplorer(silhouettes)
+sketch = sl.widgets.SketchExplorer(silhouettes)
+sketch
+
+# %% [markdown]
+# The `SketchExplorer` keeps your drawing as `query`, and what it found as `hits`.
+
+# %%
+print(sketch.hits.ids[:3].tolist())
 
 # %% [markdown]
 # ## Where it fails
@@ -272,32 +287,37 @@ sl.widgets.SketchExplorer(silhouettes)
 # mice, with and without it.
 
 # %% tags=["solution"]
-one_mirrored = np.concatenate([faulty[3:4], mice.points[4:]])
-print([f"{sl.Morphospace(x).shares[0]:.0%}" for x in (mice[4:], one_mirrored)])
-# The leading component no longer describes the mice. It describes the mistake.
+with sl.widgets.solution():
+    one_mirrored = np.concatenate([faulty[3:4], mice.points[4:]])
+    print([f"{sl.Morphospace(x).shares[0]:.0%}" for x in (mice[4:], one_mirrored)])
+    # The leading component no longer describes the mice. It describes the mistake.
 
 # %% [markdown]
 # **2.** Hide one landmark in every mouse, so that none is complete, and impute them. Does that beat putting
 # each at its place in the mean?
 
 # %% tags=["solution"]
-truth = sl.align(mice).points
-hidden = np.arange(76)[:, None] % 12 == np.arange(12)
-imputed = sl.impute(np.where(hidden[..., None], np.nan, truth))
-ours, plain = (
-    np.linalg.norm(guess - truth, axis=2)[hidden].mean() for guess in (imputed, truth.mean(axis=0))
-)
-assert ours < plain
+with sl.widgets.solution():
+    truth = sl.align(mice).points
+    hidden = np.arange(76)[:, None] % 12 == np.arange(12)
+    imputed = sl.impute(np.where(hidden[..., None], np.nan, truth))
+    ours, plain = (
+        np.linalg.norm(guess - truth, axis=2)[hidden].mean() for guess in (imputed, truth.mean(axis=0))
+    )
+    assert ours < plain
 
 # %% [markdown]
 # **3.** How often is a silhouette's nearest neighbour of its own class? Compare fixed starts, free starts,
 # and free starts with mirror images.
 
 # %% tags=["solution"]
-label = silhouettes.meta["label"].to_numpy()
-for free_start, reflect in [(False, False), (True, False), (True, True)]:
-    hits = sl.ShapeIndex(free_start=free_start, reflect=reflect).fit(silhouettes).query(silhouettes, k=2)
-    print(f"free_start={free_start}, reflect={reflect}: {np.mean(label[hits.indices[:, 1]] == label):.0%}")
+with sl.widgets.solution():
+    label = silhouettes.meta["label"].to_numpy()
+    for free_start, reflect in [(False, False), (True, False), (True, True)]:
+        hits = sl.ShapeIndex(free_start=free_start, reflect=reflect).fit(silhouettes).query(silhouettes, k=2)
+        print(
+            f"free_start={free_start}, reflect={reflect}: {np.mean(label[hits.indices[:, 1]] == label):.0%}"
+        )
 
 # %% [markdown]
 # ## Reading

@@ -200,7 +200,8 @@ print(
 )
 
 # %% [markdown]
-# Each of the 64 points is a chance of a false discovery. The cure is to keep only the **greatest** $T^2$ of each shuffle, and
+# Each of the 64 points is a chance of a false discovery. The cure is to keep only the **greatest**
+# $T^2$ of each shuffle, and
 # to compare every point with those. If the groups are alike, the chance that *any* point passes is then 5%. Nor
 # does this overcorrect, as dividing 5% by 64 would: neighbouring points move together, and the shuffles know it.
 
@@ -307,7 +308,7 @@ explorer = sl.widgets.BumpExplorer(brains)
 explorer
 
 # %% [markdown]
-# The widget keeps what it shows. Run this cell again after you have changed something.
+# The `BumpExplorer` keeps the `sample` on show, and its `table`. Run this again after changing it.
 
 # %%
 print(f"found in {explorer.found:.0%} of the splits; the least p on show is {explorer.table['p'].min():.3f}")
@@ -357,32 +358,37 @@ plt.show()
 # **1.** How many mice must each of two equal groups have before a permutation test can give $p \le 0.01$?
 
 # %% tags=["solution"]
-for n in range(3, 7):
-    print(n, f"{2 / len(list(combinations(range(2 * n), n))):.4f}")
-# Five. A choice and its opposite always tie, so the least p is 2 over the number of arrangements.
+with sl.widgets.solution():
+    for n in range(3, 7):
+        print(n, f"{2 / len(list(combinations(range(2 * n), n))):.4f}")
+    # Five. A choice and its opposite always tie, so the least p is 2 over the number of arrangements.
 
 # %% [markdown]
 # **2.** Cheat: enter each brain three times, as if it had been digitised thrice. What happens to the $p$-value of
 # the diagnosis?
 
 # %% tags=["solution"]
-for copies in 1, 3, 6:
-    print(
-        copies,
-        sl.anova(sl.concatenate([brains] * copies), "group", random_state=0).loc["group", "p"].round(2),
-    )
-# Nothing was learnt, yet the difference becomes significant. The shuffles part copies that belong together.
+with sl.widgets.solution():
+    for copies in 1, 3, 6:
+        print(
+            copies,
+            sl.anova(sl.concatenate([brains] * copies), "group", random_state=0).loc["group", "p"].round(2),
+        )
+    # Nothing was learnt, yet the difference becomes significant. The shuffles part copies that belong together.
 
 # %% [markdown]
 # **3.** At how many points do the large and small mice still differ, once size is accounted for? Take the
 # allometry from *within* the lines, so that it does not swallow their difference.
 
 # %% tags=["solution"]
-slope = np.linalg.lstsq(np.column_stack([log_size, np.ones(76), lines]), Y)[0][0]
-same_size = mice.replace(points=(Y - np.outer(log_size - log_size.mean(), slope)).reshape(76, -1, 2))
-for sample in mice, same_size:
-    print(np.sum(sl.local_differences(sample[30:], sample.meta["group"][30:], random_state=0)["p"] <= 0.05))
-# The second count treats the slope as known, so it is somewhat too bold.
+with sl.widgets.solution():
+    slope = np.linalg.lstsq(np.column_stack([log_size, np.ones(76), lines]), Y)[0][0]
+    same_size = mice.replace(points=(Y - np.outer(log_size - log_size.mean(), slope)).reshape(76, -1, 2))
+    for sample in mice, same_size:
+        print(
+            np.sum(sl.local_differences(sample[30:], sample.meta["group"][30:], random_state=0)["p"] <= 0.05)
+        )
+    # The second count treats the slope as known, so it is somewhat too bold.
 
 # %% [markdown]
 # ## Reading

@@ -6,6 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import nbformat
+from publish import chapters
 from sphinx.cmd.build import build_main
 
 ROOT = Path(__file__).parents[1]
@@ -23,13 +24,11 @@ CONTENTS = """
 def gather(source):
     shutil.copytree(ROOT / "docs", source / "docs")
     (source / "notebooks").mkdir()
-    for path in (ROOT / "notebooks").glob("*.ipynb"):
-        notebook = nbformat.read(path, 4)
-        notebook.metadata.pop("jupytext", None)  # the copy has no .py file to be paired with
+    for name, notebook in chapters():
         for cell in notebook.cells:
             if "solution" in cell.metadata.get("tags", []):
                 cell.metadata = {"tags": ["hide-cell"]}
-        nbformat.write(notebook, source / "notebooks" / path.name)
+        nbformat.write(notebook, source / "notebooks" / name)
     contents = CONTENTS.format("The course", "notebooks") + CONTENTS.format("Reference", "docs")
     (source / "index.md").write_text((ROOT / "README.md").read_text("utf-8") + contents, "utf-8")
 

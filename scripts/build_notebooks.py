@@ -6,6 +6,8 @@ python scripts/build_notebooks.py --students FOLDER
 
 import argparse
 import hashlib
+import json
+import re
 import time
 from pathlib import Path
 
@@ -14,11 +16,13 @@ import nbformat
 from jupytext.combine import combine_inputs_with_outputs
 from nbclient import NotebookClient
 
+from shapelab.saving import keep_stills
+
 FOLDER = Path(__file__).parents[1] / "notebooks"
+# A chapter's name has no hyphen, and JupyterLab's copies have one.
 CHAPTERS = sorted(
-    {path.with_suffix(".py") for suffix in (".py", ".ipynb") for path in FOLDER.glob(f"[0-9][0-9]_*{suffix}")}
+    {p.with_suffix(".py") for p in FOLDER.iterdir() if re.fullmatch(r"\d\d_\w+\.(py|ipynb)", p.name)}
 )
-WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 COMPILING = "shapelab: compiling"
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 SCRIPT = "py:percent"
@@ -46,6 +50,10 @@ def fingerprint(script):
     return hashlib.sha256(script.encode()).hexdigest()
 
 
+def outputs_of(notebook):
+    return json.dumps([cell.get("outputs") for cell in notebook.cells], sort_keys=True)
+
+
 def latest(path):
     """The text of whichever file of the chapter has changed since it was last built.
 
@@ -68,21 +76,28 @@ def latest(path):
     )
 
 
-def assemble(script, twin):
+def assemble(script, saved):
     """The notebook of a script, with ids that do not change from build to build, and its solutions folded."""
     notebook = jupytext.reads(script, SCRIPT)
-    if twin.exists():  # for what a script cannot hold, such as a pasted picture
-        notebook = combine_inputs_with_outputs(notebook, nbformat.read(twin, 4))
+    if saved:  # for its outputs, and what a script cannot hold, such as a pasted picture
+        notebook = combine_inputs_with_outputs(notebook, saved)
     pairing = notebook.metadata.jupytext
     pairing.pop("text_representation", None)
-    notebook.metadata = {"built_from": fingerprint(script), "jupytext": pairing, "kernelspec": KERNEL}
+    language = (
+        {"language_info": saved.metadata.language_info} if saved and "language_info" in saved.metadata else {}
+    )
+    notebook.metadata = {
+        "built_from": fingerprint(script),
+        "jupytext": pairing,
+        "kernelspec": KERNEL,
+        **language,
+    }
     for i, cell in enumerate(notebook.cells):
         cell.id = f"cell-{i}"
         cell.metadata.pop("jupyter", None)
         cell.metadata.pop("collapsed", None)
         if "solution" in cell.metadata.get("tags", []):
-            cell.metadata["jupyter"] = {"source_hidden": True, "outputs_hidden": True}
-            cell.metadata["collapsed"] = True
+            cell.metadata["jupyter"] = {"source_hidden": True}
     return nbformat.from_dict(notebook)
 
 
@@ -94,9 +109,9 @@ def execute(notebook, folder):
     for cell in notebook.cells:
         if cell.cell_type == "code":  # whether the tree had to be compiled is no part of the chapter
             cell.outputs = [out for out in cell.outputs if not out.get("text", "").startswith(COMPILING)]
-        for output in cell.get("outputs", []):
-            output.get("data", {}).pop(WIDGET_VIEW, None)  # it needs a live kernel; the still stays
+    keep_stills(notebook)
     notebook.metadata.language_info.pop("version")
+    notebook.metadata.built_outputs = fingerprint(outputs_of(notebook))
 
 
 def build(path):
@@ -104,7 +119,7 @@ def build(path):
     start = time.perf_counter()
     twin = path.with_suffix(".ipynb")
     script = latest(path)
-    notebook = assemble(script, twin)
+    notebook = assemble(script, nbformat.read(twin, 4) if twin.exists() else None)
     execute(notebook, path.parent)
     if latest(path) != script:
         raise SystemExit(f"{path.stem}: it was edited while it ran. Run make notebooks again.")
@@ -114,28 +129,15 @@ def build(path):
     print(f"{path.stem}: {time.perf_counter() - start:.0f} s")
 
 
-def student_copy(path, folder):
-    """The executed chapter, unpaired, with an empty cell in place of each solution. It never overwrites a file."""
-    notebook = nbformat.read(path.with_suffix(".ipynb"), 4)
-    notebook.metadata.pop("jupytext", None)
-    notebook.cells = [
-        nbformat.v4.new_code_cell("# Your solution") if "solution" in cell.metadata.get("tags", []) else cell
-        for cell in notebook.cells
-    ]
-    folder.mkdir(parents=True, exist_ok=True)
-    if (target := folder / f"{path.stem}.ipynb").exists():
-        print(f"{target} exists, and is left as it is")
-    else:
-        nbformat.write(notebook, target)
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("chapters", nargs="*", type=Path, default=CHAPTERS)
     parser.add_argument("--students", type=Path, metavar="FOLDER")
     arguments = parser.parse_args()
-    for chapter in arguments.chapters:
-        if arguments.students:
-            student_copy(chapter, arguments.students)
-        else:
+    if arguments.students:
+        from publish import student_copies
+
+        student_copies(arguments.students)
+    else:
+        for chapter in arguments.chapters:
             build(chapter.with_suffix(".py"))

@@ -1,12 +1,14 @@
 import os
 import re
 import shutil
+import subprocess
 import tomllib
 from pathlib import Path
 
 import build_notebooks
 import jupytext
 import nbformat
+import publish
 import pytest
 from build_notebooks import CHAPTERS
 from jupytext.cli import jupytext as jupytext_command
@@ -174,14 +176,45 @@ def test_a_build_keeps_what_only_one_file_can_hold_and_folds_the_solutions_again
     assert "# %% A title" in toy.read_text()
 
 
-def test_only_chapters_are_paired(toy):
-    folder = toy.parent
-    build_notebooks.student_copy(toy, folder / "students")
-    shutil.copy(ROOT / "scripts/demo/explorer.ipynb", folder)
-    server = jupytext.TextFileContentsManager(root_dir=str(folder))
-    for name in ["students/09_toy.ipynb", "explorer.ipynb"]:
+@pytest.fixture
+def students(toy, monkeypatch):
+    """Make the toy's student copy, and read it."""
+    monkeypatch.setattr(publish, "CHAPTERS", [toy, toy.with_name("10_mine.py")])
+    nbformat.write(nbformat.v4.new_notebook(), toy.with_name("10_mine.ipynb"))
+
+    def students():
+        publish.student_copies(toy.parent / "students")
+        assert len(list((toy.parent / "students").iterdir())) == 1
+        return (toy.parent / "students/09_toy.ipynb").read_text()
+
+    return students
+
+
+def test_only_chapters_are_paired(toy, students):
+    students()
+    server = jupytext.TextFileContentsManager(root_dir=str(toy.parent))
+    for name in ["students/09_toy.ipynb", "10_mine.ipynb"]:
         server.save(server.get(name), name)
-    assert list(folder.rglob("*.py")) == [toy]
+    assert list(toy.parent.rglob("*.py")) == [toy]
+
+
+def test_saved_outputs_are_not_published(toy, students):
+    edit(toy.with_suffix(".ipynb"), '"2\\n"', '"/private/path"')
+    copy = students()
+    assert "private" not in copy and '"2\\n"' in copy
+
+
+@pytest.mark.parametrize("committed", [False, True])
+def test_edits_that_were_only_saved_are_not_published(toy, students, committed):
+    for command in ["init", "add .", "-c user.name=a -c user.email=a@example.org commit -m a"] * committed:
+        subprocess.run(["git", *command.split()], cwd=toy.parent, check=True, capture_output=True)
+    for suffix in SUFFIXES:
+        edit(toy.with_suffix(suffix), "1 + 1", "'/private/path'")
+    if committed:
+        assert "1 + 1" in students()
+    else:
+        with pytest.raises(SystemExit, match="make notebooks"):
+            students()
 
 
 def test_each_chapter_is_executed_cleanly_and_has_its_parts(chapter):
@@ -197,13 +230,25 @@ def test_each_chapter_is_executed_cleanly_and_has_its_parts(chapter):
     assert sum(cell.metadata.get("jupyter", {}).get("source_hidden", False) for cell in cells) >= 3
 
 
-def test_student_copies_lose_only_their_solutions(chapter, tmp_path):
+def test_solutions_give_nothing_away_and_widgets_are_named(chapter):
+    for cell in chapter[1].cells:
+        if "solution" in cell.metadata.get("tags", []):
+            assert cell.source.startswith("with sl.widgets.solution():\n")
+            assert all(output.data["text/html"].startswith("<details>") for output in cell.outputs)
+    prose = " ".join(cell.source for cell in chapter[1].cells if cell.cell_type == "markdown")
+    for name in re.findall(r"= sl.widgets.(\w+Explorer)", chapter[0].read_text("utf-8")):
+        assert f"`{name}`" in prose
+
+
+def test_student_copies_lose_only_their_solutions(chapter):
     path, notebook = chapter
-    build_notebooks.student_copy(path, tmp_path)
-    copy = nbformat.read(tmp_path / f"{path.stem}.ipynb", 4)
-    assert [cell.source for cell in copy.cells] == [
-        "# Your solution" if "solution" in tags else source for _, source, tags in outline(notebook)
+    sources = [cell.source for cell in publish.without_solutions(publish.as_built(path)).cells]
+    assert sources == [
+        "# Your solution" if "solution" in tags else source
+        for _, source, tags in outline(notebook)
+        if "about-solutions" not in tags
     ]
+    assert "folded" not in " ".join(sources)
 
 
 def test_conda_gets_what_pip_gets():
