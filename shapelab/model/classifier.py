@@ -13,7 +13,7 @@ from .. import options
 from ..estimator import ShapeEstimator, atomic_fit
 from ..kendall.mean import procrustes_mean
 from ..kendall.starts import matched_preshapes
-from ..shapes import Points, as_points, batch_axes, has_free_start, specimen
+from ..shapes import Points, as_points, batch_axes, has_free_start, marked, specimen
 from ..threads import PIECE, in_pieces
 from .basis import Basis
 from .calibration import Calibration
@@ -132,7 +132,7 @@ class ShapeClassifier(ClassifierMixin, ShapeEstimator):
         self._calibration = Calibration(*_held_out(v, labels, prior), np.bincount(labels))
 
         self._mu, self._free_start = mu, has_free_start(points)
-        self.mean_, self.nodes_ = as_points(mu).copy(), list(basis.nodes)
+        self.mean_, self.nodes_ = marked(as_points(mu).copy(), self._free_start), list(basis.nodes)
         self.priors_ = self._calibration.frequencies
         self.sharing_ = dict(zip(Rules.NAMES, self._calibration.weights.sum(axis=1).tolist()))
         self.sharing_["class frequencies alone"] = float(self._calibration.blind)

@@ -3,12 +3,13 @@
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
 
 from ..index import ShapeIndex
 from ..kendall.fourier import signed_area
-from ..kendall.preshapes import preshape
+from ..kendall.preshapes import norm, preshape, turned_onto
 from ..kendall.starts import common_reference, matched_preshapes
-from ..shapes import Points, has_free_start, require_sample
+from ..shapes import Points, as_points, has_free_start, require_sample
 
 # Digitisings of one specimen, unless they are identical: a larger cluster is a kind of shape:
 MOST_REPEATS = 8
@@ -16,6 +17,8 @@ CLEAR = 2  # a cluster this many times tighter than its distance from other shap
 FAINT = 1.15  # one this much tighter may be, but not if most of the sample lies in such clusters
 MOST = 0.7  # of the shapes; by chance it is under a half, in all but the smallest samples
 IDENTICAL = 1e-9  # shapes nearer than this are copies, in any number
+DIGITISING = 0.03  # the distance between two careful digitisings of one specimen, at most
+TOGETHER = 0.25  # the correlation between neighbouring points that slips of the hand do not reach
 LEAST_SPECIMENS = 4  # fewer clusters than this are more likely to be kinds of shape than specimens
 
 
@@ -68,7 +71,21 @@ def specimen_numbers(Z: np.ndarray) -> np.ndarray:
             neighbours, inside & (jump > CLEAR)[:, None] & (CLEAR * distances < usual), "strong"
         )
     # or the clusters are no specimens at all.
-    return cluster if LEAST_SPECIMENS <= cluster.max() + 1 <= copies.max() + 1 else copies
+    plausible = LEAST_SPECIMENS <= cluster.max() + 1 <= copies.max() + 1
+    return cluster if plausible and not _are_kinds(Z, cluster) else copies
+
+
+def _are_kinds(Z: np.ndarray, cluster: np.ndarray) -> bool:
+    """Whether the shapes of a cluster differ as individuals do: widely, and with near points moving together."""
+    first = np.unique(cluster, return_index=True)[1][cluster]
+    others = first != np.arange(len(Z))
+    if not others.any():
+        return False
+    gaps = turned_onto(Z[others], Z[first[others]]) - Z[first[others]]
+    points = as_points(Z[0])
+    nearest = KDTree(points).query(points, 2)[1][:, 1]
+    together = np.vdot(gaps, gaps[:, nearest]).real > TOGETHER * np.vdot(gaps, gaps).real
+    return bool(together and np.median(norm(gaps)) > DIGITISING)
 
 
 def _clusters(neighbours: np.ndarray, linked: np.ndarray, connection: str) -> np.ndarray:

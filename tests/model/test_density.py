@@ -243,3 +243,8 @@ def test_repeated_specimens_do_not_make_the_model_sure_of_itself(mice, copies, n
     once, again = (sl.ShapeModel().fit(x) for x in (mice[:10], repeated))
     assert again.n_specimens_ == 10
     assert again.score(mice[20:]) == pytest.approx(once.score(mice[20:]), abs=15 if noise else 1e-4)
+
+
+def test_a_few_specimens_of_each_of_several_kinds_all_count(silhouettes):
+    kinds = silhouettes[[first + i for first in (0, 60, 100, 200, 480) for i in range(5)]]
+    assert sl.ShapeModel().fit(kinds).n_specimens_ == 25
