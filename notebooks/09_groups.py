@@ -171,19 +171,17 @@ table.round(3)
 # ## Where?
 #
 # Compare two groups at one point. The difference $d$ between their means is an arrow. Points scatter more in some
-# directions than in others, so measure it against the covariance $S$ within the groups, with **Hotelling's**
+# directions than in others, so measure it against the groups' covariances $S_1$ and $S_2$, with **Hotelling's**
 #
-# $$T^2 = \frac{n_1 n_2}{n_1 + n_2}\, d^\top S^{-1} d.$$
+# $$T^2 = d^\top \left(\frac{S_1}{n_1} + \frac{S_2}{n_2}\right)^{-1} d.$$
 
 
 # %%
 def t_squared(points, second):
     groups = points[~second], points[second]
     d = groups[1].mean(axis=0) - groups[0].mean(axis=0)
-    within = np.concatenate([group - group.mean(axis=0) for group in groups])
-    S = np.einsum("nja,njb->jab", within, within) / (len(points) - 2)
-    n1, n2 = map(len, groups)
-    return n1 * n2 / (n1 + n2) * np.vecdot(d, np.linalg.solve(S, d[..., None])[..., 0])
+    S = sum(np.array([np.cov(xy.T) for xy in group.swapaxes(0, 1)]) / len(group) for group in groups)
+    return np.vecdot(d, np.linalg.solve(S, d[..., None])[..., 0])
 
 
 # %% [markdown]
@@ -267,7 +265,7 @@ def with_bump(points, height, second=tossed):
 # %% [markdown]
 # Whole brains differ in slow, broad ways, and at any one point that variation hides a small bump. The wavelets of
 # chapter 5 sort variation by scale. A coefficient of a fine scale ignores the broad changes, and sees the bump
-# against a far quieter background. The test is the same, with coefficients in place of points.
+# against the fine variation alone. The test is the same, with coefficients in place of points.
 
 # %%
 slight = with_bump([10, 11, 12], 0.008)
@@ -294,6 +292,9 @@ for basis in "points", "wavelet":
     print(f"{basis}: {np.mean(np.array(least) <= 0.05):.0%}")
 
 # %% [markdown]
+# The gain is small, and within the noise of 40 splits: brains are rough at fine scales too. What the wavelet
+# adds here is the scale of the difference.
+#
 # `basis="best"` uses the best basis of the whole sample. It is chosen without the labels, so the shuffles stay
 # fair. Choose the basis before you look, though: trying several and reporting the best is many tests again.
 #
@@ -332,9 +333,9 @@ plt.show()
 # arrows to see where. Many short arrows that agree in direction, as here, are the trace of an alignment. Some of
 # the mice's orange stretches may be such a trace of their spinous process.
 #
-# A shuffle asks whether the groups are alike in *every* way. If a small group merely varies much more than a large
-# one, its mean strays further than the shuffles expect, and both tests reject far too often. Groups of equal size are
-# safe from that. Otherwise compare their spreads before you speak of their means.
+# `anova` asks whether the groups are alike in *every* way, and a small group that varies much more than a large one
+# is not. To ask about the means alone, use groups of equal size, or `local_differences`, whose $T^2$ gives each
+# group its own covariance.
 #
 # `local_differences` also adjusts for nothing. If your groups differ in size, then so will the places where shape
 # changes with size: exercise 3 takes that out.

@@ -10,7 +10,7 @@ from . import options, packets
 from .design import names, require_known, span, terms_of
 from .kendall import align, centroid_size, preshape
 from .model.basis import Basis
-from .shapes import Points, Shapes, as_points, as_sample, per_specimen
+from .shapes import Points, Shapes, as_sample, per_specimen
 from .threads import one_blas_thread
 
 AT_ONCE = 2**21  # numbers in a batch of shuffled columns: enough for a quick product, in little memory
@@ -154,6 +154,12 @@ def _two_groups(shapes: Shapes, groups: Any) -> pd.Categorical:
     return labels
 
 
+def _mean_and_error(sums: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
+    """From a group's sums (…, 5, m) of x, y, xx, xy and yy: its mean, and that mean's covariance as xx, xy and yy."""
+    x, y, xx, xy, yy = np.moveaxis(sums, -2, 0) / n
+    return np.array([x, y]), np.array([xx - x * x + ROUNDING, xy - x * y, yy - y * y + ROUNDING]) / (n - 1)
+
+
 def _packet_signals(shapes: Shapes, deviations: np.ndarray, basis: str) -> tuple[np.ndarray, pd.DataFrame]:
     """The signals (m, m) of a basis that is chosen without the labels; and the node and the stretch of each."""
     if not shapes.closed:
@@ -202,7 +208,8 @@ def local_differences(
     -------
     DataFrame
         By point: the difference `dx`, `dy` between the groups' means, in the frame of `mean_shape` and in centroid
-        sizes; Hotelling's T² as `statistic`; and `p`. A coefficient also has its node's `level` and `index`, and covers
+        sizes; Hotelling's T², with each group's own covariance, as `statistic`;
+        and `p`. A coefficient also has its node's `level` and `index`, and covers
         the points within `reach` of the point `place`. `attrs["groups"]` holds the two labels.
 
     Notes
@@ -228,18 +235,23 @@ def local_differences(
     second = labels.codes == 1
     difference = D[second].mean(axis=0) - D[~second].mean(axis=0)
 
-    # Shuffling leaves each point's own 2 × 2 scatter as it is. So make that the identity, once. The squared fit of
-    # the unit contrast between the groups is then the share R² that they explain, and T² = (n − 2) R² / (1 − R²).
-    unit, spreads, _ = np.linalg.svd(as_points(D).swapaxes(0, 1), full_matrices=False)
-    white = (unit * (spreads > ROUNDING * spreads.max())[:, None]).swapaxes(0, 1).reshape(n, 2 * m)
-    contrast = span([second[:, None] * 1.0], n)
+    # A group's mean and covariance at each point follow from five sums, which one product gives for any shuffle.
+    x, y = D.real / np.abs(D).max(), D.imag / np.abs(D).max()
+    moments = np.stack([x, y, x * x, x * y, y * y], axis=1)
+    totals, sizes = moments.sum(axis=0), np.bincount(labels.codes)
 
-    def t_squared(fits: np.ndarray) -> np.ndarray:
-        share = np.sum(fits.reshape(-1, m, 2) ** 2, axis=-1)
-        return (n - 2) * share / np.maximum(1 - share, ROUNDING)
+    def t_squared(sums: np.ndarray) -> np.ndarray:
+        sums = sums.reshape(-1, 5, m)
+        mean1, error1 = _mean_and_error(totals - sums, sizes[0])
+        mean2, error2 = _mean_and_error(sums, sizes[1])
+        (dx, dy), (a, b, c) = mean2 - mean1, error1 + error2
+        return (c * dx**2 - 2 * b * dx * dy + a * dy**2) / (
+            a * c - b**2
+        )  # dᵀ S⁻¹ d, for S = [[a, b], [b, c]]
 
-    observed = t_squared(contrast.T @ white)[0]
-    greatest = _shuffled(contrast, white, lambda fits: t_squared(fits).max(axis=1), count, rng)
+    inside, Y = second[:, None] * 1.0, moments.reshape(n, -1)
+    observed = t_squared(inside.T @ Y)[0]
+    greatest = _shuffled(inside, Y, lambda sums: t_squared(sums).max(axis=1), count, rng)
     table = table.assign(
         dx=difference.real, dy=difference.imag, statistic=observed, p=_p_value(observed, greatest)
     )

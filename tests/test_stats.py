@@ -57,7 +57,7 @@ def test_p_values_are_those_of_trying_every_split(mice):
     whole, local, difference = statistics(range(4, 8))
     splits = [statistics(second) for second in combinations(range(8), 4)]
     table = sl.local_differences(sample, labels, 20_000, 0)
-    assert_allclose(table["statistic"], local)
+    assert_allclose(table["statistic"], local, rtol=1e-5)
     assert_allclose(table[["dx", "dy"]], difference, atol=1e-12)
     assert_allclose(table["p"], np.mean([s[1].max() >= local - 1e-9 for s in splits], axis=0), atol=0.012)
     p = sl.anova(sample.replace(meta={"g": labels}), "g", 20_000, 0).loc["g", "p"]
@@ -175,3 +175,12 @@ def test_labels_that_are_indexed_by_id_are_matched(mice):
     bred = mice[30:]
     shuffled = bred.meta.set_index(bred.ids)["group"].sample(frac=1, random_state=0)
     assert_allclose(sl.local_differences(bred, shuffled, 9, 0), sl.local_differences(bred, "group", 9, 0))
+
+
+def test_a_small_group_that_only_varies_more_is_seldom_said_to_differ(mice, rng):
+    small, mean = np.arange(75) < 15, sl.mean_shape(mice[:, ::10])
+    samples = [
+        mean + rng.normal(size=(75, 6, 2)) * np.where(small, 0.02, 0.01)[:, None, None] for _ in range(200)
+    ]
+    rate = np.mean([sl.local_differences(x, small, 99, rng)["p"].min() <= 0.05 for x in samples])
+    assert rate < 0.13
