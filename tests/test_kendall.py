@@ -125,3 +125,8 @@ def test_superimposing_restores_a_pose(mice, rng):
 def test_superimposing_renumbers_free_starts(silhouettes, rng):
     moved = silhouettes[:1].replace(points=plain.posed(plain.retraced(silhouettes.points[:1], rng), rng))
     assert_allclose(sl.kendall.superimpose(moved, silhouettes[0])[0], silhouettes[0], atol=1e-6)
+
+
+def test_the_mean_of_a_large_sample_is_the_same_by_products():
+    Z = sl.preshape(sl.datasets.simulate_callosa(320, 320))
+    assert np.allclose(sl.kendall.mean.procrustes_mean(Z, unique=False), sl.kendall.mean.procrustes_mean(Z))

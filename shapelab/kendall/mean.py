@@ -2,10 +2,12 @@
 
 import numpy as np
 from scipy.linalg import eigh
+from scipy.sparse.linalg import LinearOperator, eigsh
 
 from ..threads import one_blas_thread
 from .preshapes import norm, phase
 
+LARGE = 300  # shapes and points; beyond this, a few products with Σ Z Z* cost less than forming it
 TIED = 1e-10  # eigenvalues whose relative difference is under this are equal but for rounding
 AGREED = 0.5  # rotations agree if their mean is this long; unit vectors spread over ±110° have that mean
 # A shape whose fit to the mean is under this has no rotation that could be told from another:
@@ -19,7 +21,10 @@ def procrustes_mean(Z: np.ndarray, unique: bool = True) -> np.ndarray:
     With `unique`, a sample in which several shapes are equally central is refused.
     """
     n, m = Z.shape
-    if n >= m:
+    if min(n, m) > LARGE and not unique:
+        scatter = LinearOperator((m, m), lambda v: np.vecdot(Z, v.ravel()) @ Z, dtype=complex)
+        values, mean = (result[..., 0] for result in eigsh(scatter, 1, v0=Z[0]))
+    elif n >= m:
         values, mean = _leading(Z.T @ Z.conj())
     else:  # the n × n inner products have the same eigenvalues, and give μ as a combination of the shapes
         values, combination = _leading(Z.conj() @ Z.T)

@@ -48,7 +48,7 @@ def test_a_chapter_that_was_run_and_saved_reopens_with_its_still_and_makes_a_who
         expect(page.locator("div.cell", has_text="QueryExplorer(mice)").locator("img")).to_have_count(1)
         expect(page.get_by_text("/private/path")).to_have_count(0)
         page.goto(f"{address}/notebooks/09_groups.html")
-        expect(page.locator("mjx-container[display] mjx-mfrac")).to_be_visible()
+        expect(page.locator("mjx-container[display] mjx-mfrac").first).to_be_visible()
         expect(page.locator("mjx-merror")).to_have_count(0)
         assert not [complaint for complaint in page.complaints if "favicon" not in complaint]
 
