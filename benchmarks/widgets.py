@@ -22,6 +22,10 @@ CASES = {
         None,
     ),
     "Sketch, silhouettes": ("widgets.SketchExplorer()", None),
+    "Bump, cortical outlines: move": (
+        "widgets.BumpExplorer(sl.resample(datasets.cortical_outlines(), 64))",
+        None,
+    ),
     "Upload, wings: drag": ("widgets.UploadExplorer()", None),
 }
 WATCH = """root => {
