@@ -53,6 +53,10 @@ def decoded(stream: BinaryIO) -> np.ndarray:
             return pixels
         try:
             file = Image.open(stream, formats=FORMATS)
+        except Image.UnidentifiedImageError:
+            raise ValueError(
+                f"cannot be read as an image: it is damaged, or none of {', '.join(FORMATS)}"
+            ) from None
         except Image.DecompressionBombError:
             raise ValueError(TOO_LARGE) from None
         if file.width * file.height > MOST_PIXELS:

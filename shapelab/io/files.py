@@ -103,8 +103,8 @@ def records_in(path: Path, settings: Settings) -> list[Record]:
         files = reading.read_folder()
     else:
         reading.read(path)
-    if reading.failures:
-        heading = [f"{len(reading.failures)} files in {path} cannot be read:"] if reading.folder else []
+    if count := len(reading.failures):
+        heading = [f"{count} file{'s' * (count > 1)} in {path} cannot be read:"] if reading.folder else []
         raise ValueError("\n".join(heading + reading.failures))
     if not reading.records:
         wanted = "outlines" if settings.outlines else "landmarks"

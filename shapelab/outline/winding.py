@@ -13,14 +13,11 @@ def is_tangled(z: np.ndarray) -> bool:
     """
     z = z * np.exp(1j)  # so that no row of pixels lies along a line
     following = np.roll(z, -1)
-    windings, lengths = [], []
-    for y in np.linspace(z.imag.min(), z.imag.max(), SCAN_LINES + 2)[1:-1]:
-        crossed = (z.imag < y) != (following.imag < y)
-        start, side = z[crossed], (following - z)[crossed]
-        x = start.real + side.real * ((y - start.imag) / side.imag)
-        order = x.argsort()
-        windings.append(np.sign(side.imag[order]).cumsum()[:-1])
-        lengths.append(np.diff(x[order]))
-    winding, length = np.concatenate(windings), np.concatenate(lengths)
+    heights = np.linspace(z.imag.min(), z.imag.max(), SCAN_LINES + 2)[1:-1, None]
+    line, crossed = np.nonzero((z.imag < heights) != (following.imag < heights))
+    start, side = z[crossed], (following - z)[crossed]
+    x = start.real + side.real * ((heights[line, 0] - start.imag) / side.imag)
+    order = np.lexsort([x, line])
+    winding, length = np.sign(side.imag[order]).cumsum()[:-1], np.diff(x[order])  # each line ends at 0
     once = max(length[winding == 1].sum(), length[winding == -1].sum())
     return bool(once < (1 - TANGLED) * length[winding != 0].sum())

@@ -92,6 +92,7 @@ def test_every_landmark_is_read_and_nothing_else(read, text):
             "side by side",
         ),
         ("individuals,a,a,a,a,a,a,b,b,b,b\n" + wide("coords" + ",x,y" * 5), "individuals"),
+        ("x,y\n-,-\n1,2\n3,5\n8,1", "line 2.*units or missing"),
         ("1\n2\n3\n5\n8\n1", "layout="),
         ("index,axis-0,axis-1,axis-2\n0,1,2,3\n1,4,5,6\n2,7,8,0", "3-D"),
         ("name,a,b\nx1,1,2\ny1,3,4\nx2,5,6\ny2,7,9\nx3,1,2\ny3,8,1", "transpose"),

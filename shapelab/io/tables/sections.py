@@ -121,7 +121,11 @@ def sections(rows: Rows) -> Sections:
     width = (widths or Counter(len(row) for _, row in rows) or Counter([0])).most_common(1)[0][0]
     header, written, rest = _header_and_rest(rows, width)
     body = [(line, row) for line, row in rest if row != written and not (width == 2 and _is_title(row))]
-    if header and body and body[0][1][0] != "-" and all(map(UNIT.fullmatch, body[0][1])):
+    if header and body and all(map(UNIT.fullmatch, body[0][1])):
+        if set(body[0][1]) == {"-"}:
+            raise ValueError(
+                f"line {body[0][0]}: these dashes may be units or missing values; delete them, or write NA"
+            )
         body = body[1:]
     if not body:
         raise ValueError(f"line {rows[-1][0]}: the table has a header, but no rows")
