@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import json
+import sys
 import webbrowser
 from collections import OrderedDict
 from contextlib import suppress
@@ -23,13 +24,14 @@ class Visitors(web.RequestHandler):
     explorers = OrderedDict()
 
     def post(self, visitor):
-        explorers = self.explorers
+        explorers, known = self.explorers, visitor in self.explorers
         explorer = explorers[visitor] = explorers.pop(visitor, None) or sl.widgets.QueryExplorer(self.mice)
         if len(explorers) > MOST_VISITORS:
             explorers.popitem(last=False)[1].close()
-        if self.request.body:
+        if self.request.body and known:
             explorer.answer(json.loads(self.request.body))
-        self.write(explorer.frame)
+        forgotten = self.request.body and not known  # their events belong to a picture that is gone
+        self.write(explorer.frame | ({"error": "The explorer had to start afresh."} if forgotten else {}))
 
 
 async def serve(ip, port, browser):
@@ -38,7 +40,10 @@ async def serve(ip, port, browser):
         (r"/(explorer\.js|explorer\.css)", web.StaticFileHandler, {"path": Path(sl.widgets.__file__).parent}),
         (r"/visitors/(\w{1,40})", Visitors),
     ]
-    web.Application(routes).listen(port, ip, max_body_size=MOST_BYTES)
+    try:
+        web.Application(routes).listen(port, ip, max_body_size=MOST_BYTES)
+    except OSError as error:
+        sys.exit(f"cannot listen on {ip}, port {port}: {error.strerror}. Choose another with --ip or --port")
     address = f"http://{ip}:{port}/"
     print(f"The explorer is at {address} Press Ctrl+C to stop.", flush=True)
     if browser:

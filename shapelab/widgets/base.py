@@ -77,7 +77,6 @@ class Explorer(anywidget.AnyWidget):
         super().__init__()
         self.error, self._busy, self._restoring = "", True, False
         self._history: deque[dict[str, Any]] = deque(maxlen=UNDO_STEPS)
-        self._last_control: str | None = None
         self._answered: dict[str, int] = {}  # the last batch of each view in a browser
         self._frames = 0
         for name, value in values.items():
@@ -194,10 +193,7 @@ class Explorer(anywidget.AnyWidget):
 
     def _apply(self, event: dict[str, Any], buffers: Any) -> None:
         kind, name = event["kind"], event["name"]
-        goes_on = (kind == "pointer" and not event["pressed"]) or (
-            kind == "set" and name == self._last_control
-        )
-        self._last_control = name if kind == "set" else None
+        goes_on = not event["pressed"] if kind == "pointer" else event.get("goesOn")
         if not goes_on and name != "undo":
             self._history.append(self._state())
         if kind == "set" and name in self._initial:

@@ -18,9 +18,9 @@ def switch(name: str, label: str) -> dict[str, Any]:
     return {"kind": "switch", "name": name, "label": label}
 
 
-def file_chooser(label: str) -> dict[str, Any]:
+def file_chooser(label: str, multiple: bool = True) -> dict[str, Any]:
     """A control whose files go to the method `received`."""
-    return {"kind": "files", "name": "files", "label": label}
+    return {"kind": "files", "name": "files", "label": label, "multiple": multiple}
 
 
 def button(name: str, label: str) -> dict[str, Any]:

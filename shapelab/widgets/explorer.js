@@ -8,9 +8,8 @@ const KEY_STEP = 0.01; // of a picture's width, for each arrow key
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const KEYS = "Arrow keys drag, and with Shift only move the ring. N and P go to the next and previous point. Enter clicks.";
 const TOUCH = "Swipe to scroll. To drag or draw, first hold your finger still for a moment.";
-const SILENT =
-  "Disconnected or busy: Python does not answer. The widget goes on by itself if it can. " +
-  "After a restart of the kernel, run the cells again.";
+const SILENT = "Disconnected or busy: Python does not answer. The widget goes on by itself if it can.";
+const RESTARTED = "After a restart of the kernel, run the cells again.";
 
 function make(tag, properties = {}, ...children) {
   const element = Object.assign(document.createElement(tag), properties);
@@ -74,15 +73,24 @@ function connect(model, onState) {
   };
 }
 
-function control({ kind, name, label, choices, min, max, step }, report, complain) {
+function control({ kind, name, label, choices, min, max, step, multiple }, report, complain) {
   if (kind === "button") return make("button", { onclick: () => report({ kind, name }) }, label);
-  const set = (value) => report({ kind: "set", name, value });
+  const set = (value, goesOn = false) => report({ kind: "set", name, value, goesOn });
 
   function slider() {
     const range = make("input", { type: "range", min, max, step, ariaLabel: label });
     const box = make("input", { type: "number", min, max, step, ariaLabel: `${label} value` });
-    range.oninput = () => set(range.valueAsNumber);
+    let sliding = false; // one pull on the slider is one step to undo
+    range.oninput = () => {
+      set(range.valueAsNumber, sliding);
+      sliding = true;
+    };
+    range.onchange = () => (sliding = false);
+    box.oninput = () => (box.typing = true);
+    box.onblur = () => box.onchange();
     box.onchange = () => {
+      if (!box.typing) return;
+      box.typing = false;
       if (box.value !== "") range.value = box.value; // which takes the nearest value that is allowed
       box.value = range.value;
       set(range.valueAsNumber);
@@ -107,7 +115,7 @@ function control({ kind, name, label, choices, min, max, step }, report, complai
       make("select", { onchange: (e) => set(e.target.value), ariaLabel: label }, ...choices.map((c) => new Option(c, c))),
     ],
     switch: () => [make("input", { type: "checkbox", onchange: (e) => set(e.target.checked) })],
-    files: () => [make("input", { type: "file", multiple: true, onchange: (e) => upload(e.target) })],
+    files: () => [make("input", { type: "file", multiple, onchange: (e) => upload(e.target) })],
   }[kind]();
   return make("label", {}, label, ...inputs);
 }
@@ -134,7 +142,10 @@ function followPointer(picture, point) {
       return point(place(event), true);
     }
     release();
-    const hold = () => (picture.classList.add("held"), point(place(event), true));
+    const hold = () => {
+      picture.classList.add("held");
+      point(place(event), true);
+    };
     if (event.isPrimary) finger = { start: event, timer: setTimeout(hold, HOLD) };
   };
   picture.onpointermove = (event) => {
@@ -188,7 +199,7 @@ function figure(isTile, name, report) {
   const element = make(isTile ? "button" : "figure", {}, make("span"), picture);
   if (isTile) {
     // By the second click of a double click, another shape lies here.
-    element.onclick = (event) => event.detail < 2 && report({ kind: "tile", name: element.shown.name });
+    element.onclick = (event) => event.detail < 2 && element.shown.name && report({ kind: "tile", name: element.shown.name });
   } else if (name) {
     const point = (at, pressed) => report({ kind: "pointer", name, pressed, path: [at] });
     Object.assign(picture, { tabIndex: 0, role: "application", ariaLabel: KEYS });
@@ -204,29 +215,32 @@ function keepKeys(root, undo) {
     if (!root.contains(event.target)) return;
     const command = event.ctrlKey || event.metaKey;
     const forNotebook = (command && event.key === "s") || (event.key === "Enter" && (command || event.shiftKey));
-    event.target.toggleAttribute("data-lm-suppress-shortcuts", !forNotebook && event.key !== "Escape");
-    if (event.target.type === "number") {
-      if (event.key === "Enter") event.target.onchange();
-    } else if (command && event.key === "z") undo();
+    event.target.toggleAttribute("data-lm-suppress-shortcuts", !forNotebook);
+    if (event.key === "Escape") root.closest(".jp-Cell")?.focus();
+    if (event.key === "Enter" && event.target.type === "number") event.target.onchange();
+    if (command && event.key === "z" && !event.target.typing) {
+      event.preventDefault();
+      undo();
+    }
   }
   window.addEventListener("keydown", sort, true);
   return () => window.removeEventListener("keydown", sort, true);
 }
 
-function render({ model, el }) {
+function render({ model, el, advice = RESTARTED }) {
   const [controls, hint, panels, tiles, status, error, silent, keys, touch] =
     "controls hint panels tiles status error silent keys touch"
       .split(" ")
       .map((name) => make("div", { className: `shapelab-${name}` }));
   [error.role, silent.role, keys.textContent, touch.textContent] = ["alert", "status", KEYS, TOUCH];
   const stage = make("div", { className: "shapelab-stage" }, panels, tiles);
-  const root = make("div", { className: "shapelab mathjax_ignore" });
+  const root = make("div", { className: "shapelab mathjax_ignore", tabIndex: -1 });
   root.append(silent, controls, hint, stage, touch, keys, status, error);
   el.append(root);
 
   const link = connect(model, (state) => {
     root.ariaBusy = state !== "ready";
-    silent.textContent = state === "silent" ? SILENT : "";
+    silent.textContent = state === "silent" ? `${SILENT} ${advice}` : "";
   });
   let layout = "";
 
@@ -234,7 +248,9 @@ function render({ model, el }) {
     while (container.children.length > pictures.length) container.lastChild.remove();
     pictures.forEach((shown, i) => {
       const element = container.children[i] ?? container.appendChild(figure(container === tiles, shown.name, link.report));
-      Object.assign(element, { shown, disabled: !shown.name });
+      element.shown = shown;
+      // A tile that does nothing is not `disabled`, for a click on it would give the keys to the notebook.
+      if (container === tiles) Object.assign(element, { ariaDisabled: !shown.name, tabIndex: shown.name ? 0 : -1 });
       element.firstChild.textContent = shown.title;
       element.lastChild.innerHTML = shown.svg; // made by Python, with all text escaped
       element.classList.toggle("wide", element.querySelector("svg").viewBox.baseVal.height < 750);
@@ -242,18 +258,22 @@ function render({ model, el }) {
   }
 
   function draw() {
-    const frame = model.get("frame");
+    const frame = model.get("frame"), focused = root.contains(document.activeElement);
+    const focusedControl = [...controls.children].findIndex((each) => each.contains(document.activeElement));
     const wanted = JSON.stringify(frame.controls.map(({ value, ...rest }) => rest));
     const complain = (text) => (error.textContent = text);
     if (wanted !== layout) controls.replaceChildren(...frame.controls.map((each) => control(each, link.report, complain)));
     layout = wanted;
     frame.controls.forEach(({ kind, name, value }, i) => {
       if (value === undefined || link.isWaiting(name)) return;
-      for (const input of controls.children[i].children) input[kind === "switch" ? "checked" : "value"] = value;
+      for (const input of controls.children[i].children) {
+        if (!input.typing) input[kind === "switch" ? "checked" : "value"] = value;
+      }
     });
     show(panels, frame.panels);
     show(tiles, frame.tiles);
     [hint.textContent, status.textContent, error.textContent] = [frame.hint, frame.status, frame.error];
+    if (focused && !root.contains(document.activeElement)) (controls.children[focusedControl] ?? root).focus();
   }
 
   const releaseKeys = keepKeys(root, () => link.report({ kind: "button", name: "undo" }));

@@ -102,7 +102,7 @@ class SegmentationExplorer(Explorer):
 
     def controls(self) -> list[dict[str, Any]]:
         return [
-            file_chooser("Open an image"),
+            file_chooser("Open an image", multiple=False),
             menu("tool", "Tool", ["move", "pin", "unpin"]),
             slider("turn", "Turn (°)", -45, 45),
             slider("scale", "Scale", 0.25, 4, 0.01),

@@ -20,6 +20,8 @@ from ..tabular.rows import WORKBOOKS
 from .controls import file_chooser, menu
 from .query import NEIGHBOURS, QueryExplorer
 
+MOST_LINES = 4  # of a message: a wrong way of reading fails alike for every specimen
+CALLS = re.compile(r"\b[a-z_]+=|\b(impute|segment|trace)\b")  # a reader's keywords are in lower case
 TABLES = (".csv", ".tsv", ".txt", *WORKBOOKS)
 
 
@@ -79,12 +81,24 @@ class UploadExplorer(QueryExplorer):
     hint = (
         "Choose landmark files, outline files or masks, and any table of their groups. " + QueryExplorer.hint
     )
-    remembered = (*QueryExplorer.remembered, "shapes", "uploaded", "report", "_index", "_note")
+    remembered = (
+        *QueryExplorer.remembered,
+        "shapes",
+        "uploaded",
+        "report",
+        "_index",
+        "_note",
+        "_files",
+        "_initial",
+    )
     outlasting = (*QueryExplorer.outlasting, "read_as")
     read_as = Unicode("landmarks").tag(control=True)
 
     def __init__(self, shapes: Points | None = None) -> None:
-        self._files: dict[str, bytes] = {}
+        self._files: dict[str, bytes] = {}  # those on show
+        self._refused: dict[
+            str, bytes
+        ] = {}  # the last upload, if it failed: the other way of reading gets one try
         super().__init__(mosquito_wings() if shapes is None else shapes)
 
     def _load(self, shapes: Points) -> None:
@@ -103,17 +117,28 @@ class UploadExplorer(QueryExplorer):
         return [files, menu("read_as", "Read as", ["landmarks", "outlines"]), *super().controls()]
 
     def changed(self, name: str) -> None:
-        if name == "read_as" and self._files:
-            self.received(self._files)
+        if name == "read_as" and (files := self._refused or self._files):
+            self._refused = {}
+            self._show(files)
         super().changed(name)
 
     def in_plain_words(self, message: str) -> str:
-        message = re.sub(r"[Uu]se read_(landmarks|outlines)", r"set “Read as” to \1", message)
-        if re.search(r"\w=(\W|True|$)|\b(impute|segment)\b", message):
-            message += "\nThis widget cannot do that: read the file in a cell, as chapter 8 does."
-        return message
+        message = re.sub(r"([Uu])se read_(landmarks|outlines)", r"\1se “Read as: \2”", message)
+        first, rest = message.split("\n")[:MOST_LINES], message.split("\n")[MOST_LINES:]
+        more = [f"… and {len(rest)} more."] if rest else []
+        advice = (
+            ["Settings and functions work only in a cell: chapter 8 shows how."]
+            if CALLS.search(message)
+            else []
+        )
+        return "\n".join(first + more + advice)
 
     def received(self, files: dict[str, bytes]) -> None:
+        self._refused = files
+        self._show(files)
+        self._refused = {}
+
+    def _show(self, files: dict[str, bytes]) -> None:
         self._files = {PureWindowsPath(name).name: data for name, data in files.items()}
         with (
             tempfile.TemporaryDirectory() as folder,
@@ -131,8 +156,10 @@ class UploadExplorer(QueryExplorer):
         notes = "".join(
             f" Note: {warning.message}.".replace(f"{folder}{os.sep}", "") for warning in said or ()
         )
-        self._note = f" From {listed(self._files, 3)}: {shapes!r}.{self._note}{notes}"
+        self._note = (
+            f" Read from {listed(self._files, 3)}, with {shapes.shape[1]} points each.{self._note}{notes}"
+        )
         self.specimen = 0
-        self.k = self._initial["k"] = min(NEIGHBOURS, len(self.shapes))
-        self.label = self._initial["label"] = self._labels()[0]
+        self.k, self.label = min(NEIGHBOURS, len(self.shapes)), self._labels()[0]
+        self._initial = self._initial | {"k": self.k, "label": self.label}
         self.restart()

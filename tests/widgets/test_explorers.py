@@ -175,7 +175,7 @@ def test_masks_are_uploaded_with_a_table_of_their_groups():
 def test_an_upload_names_the_control_that_mends_it():
     explorer = widgets.UploadExplorer()
     upload(explorer, {"a.txt": b"0 0\n4 0\n0 3\n\n0 0\n4 0\n4 3\n0 3"})
-    assert "set “Read as” to outlines" in explorer.error and len(explorer.shapes) == 127
+    assert "use “Read as: outlines”" in explorer.error and len(explorer.shapes) == 127
     explorer.read_as = "outlines"
     assert len(explorer.shapes) == 2 and not explorer.error
 
@@ -205,3 +205,12 @@ def test_a_click_on_a_specimen_shows_that_specimen(mice):
     explorer = widgets.MorphospaceExplorer(mice)
     stroke(explorer, "plane", np.add(explorer.frame["panels"][0]["handles"][70], 0.003))
     assert sl.distance(explorer.shape, mice[70]) < 1e-9 and "mouse70" in explorer.frame["panels"][1]["title"]
+
+
+def test_an_upload_that_is_undone_leaves_nothing_behind():
+    explorer = widgets.UploadExplorer()
+    upload(explorer, {"a.txt": b"0 0\n4 0\n0 3"})
+    explorer.undo()
+    explorer.read_as = "outlines"
+    explorer.reset()
+    assert (len(explorer.shapes), explorer.k, explorer.label) == (127, 8, "genus")

@@ -101,7 +101,14 @@ def test_keys_on_a_control_stay_out_of_the_notebook(find, page):
         box.press("Enter")
         expect(box).to_have_value(in_force)
         expect(tiles(widget)).to_have_count(int(in_force))
+    box.press("Control+z")
+    expect(box).to_have_value("1")
+    for idle in tiles(find("density")).first, widget.locator(".shapelab-hint"):
+        idle.click(force=True)
+        page.keyboard.type("ddb")
     expect(cells).to_have_count(count)
+    page.keyboard.press("Escape")
+    expect(page.locator(".jp-Cell:focus")).to_have_count(1)
     press(widget, "Reset")
 
 
