@@ -75,6 +75,9 @@ def records_of(marks: Iterable[Mark], tool: str) -> list[Record]:
         seen[place] += 1
         described = (mark.attributes or {}) | {"image": mark.image, "label": mark.label}
         meta = {key: value for key, value in described.items() if isinstance(value, str | int | float)}
+        meta |= {
+            key: str(value) for key, value in meta.items() if isinstance(value, int) and abs(value) >= 2**63
+        }
         record = Record(name or None, NO_POINTS, meta, kind=mark.kind, y_down=True, labels=mark.names)
         if mark.kind == "points":
             record.points = _points(mark.parts[0])
