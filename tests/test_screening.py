@@ -151,3 +151,12 @@ def test_memory_grows_in_proportion_to_the_points(mice):
         return used
 
     assert peak(4000) < 5 * peak(1000)
+
+
+@pytest.mark.parametrize("order", [[9, 14, 1], [14, 1, 9]])
+def test_swaps_that_share_a_point_mend_it_in_their_order(wings, order):
+    x = wings.points.copy()
+    x[4, [1, 9, 14]] = x[4, order]
+    for a, b in sl.screen(x)["swapped"][4]:
+        x[4, [a, b]] = x[4, [b, a]]
+    assert_array_equal(x, wings)

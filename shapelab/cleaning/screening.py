@@ -19,9 +19,8 @@ LEAST_SAMPLE = 5  # specimens; fewer do not show what is usual
 MAD_TO_SD = 1.4826  # for a Gaussian
 OUTLIER_SDS, OUTLIER_MEDIANS = 5, 3  # an outlier's distance is beyond both; real distances have a long tail
 COPY = 1e-3  # of the usual distance: what rounding a specimen's coordinates leaves
-ASYMMETRIC = (
-    1.8  # usual distances between the mean and its mirror image: no specimen then crosses over by chance
-)
+# Usual distances between the mean and its mirror image: no specimen then crosses over by chance.
+ASYMMETRIC = 1.8
 BETTER_TURNED = 2  # times nearer the mean: no accident of a nearly symmetric outline
 LEAST_VARIANCE = 0.25  # of the points' mean variance: no point is trusted to vary less
 
@@ -63,6 +62,11 @@ def _in_order(z: np.ndarray, mean: np.ndarray, runs: list[Change]) -> tuple[list
     return changes, ordered
 
 
+def _listed(pairs: list[tuple[int, int]]) -> tuple:
+    """Pairs in the order of their points or, if they share a point, in the order in which they must be exchanged."""
+    return tuple(sorted(pairs) if len({*sum(pairs, ())}) == 2 * len(pairs) else pairs)
+
+
 def _whole_steps(Z: np.ndarray, mean: np.ndarray) -> np.ndarray:
     """The order (n, m) of each outline's points that fits the mean. A start between points would smear a stray one."""
     m, (shift, reverse) = len(mean), match_starts(Z, mean, upright=False)
@@ -90,7 +94,7 @@ def _findings(sample: Shapes) -> dict[str, Any]:
         changes, ordered = _in_order(upright, mean, _traced_runs(sample, kept))
         for name, whole_run in {"swapped": False, "reversed": True}.items():
             pairs = [[(c.first, c.last) for c in own if c.whole_run == whole_run] for own in changes]
-            found[name] = [tuple(sorted((int(kept[a]), int(kept[b])) for a, b in own)) for own in pairs]
+            found[name] = [_listed([(int(kept[a]), int(kept[b])) for a, b in own]) for own in pairs]
         laid, order = laid_on(upright, mean).points, np.broadcast_to(kept, z.shape)
         whole = np.where(np.isnan(laid), mean, laid)
         whole = np.where(flip[:, None], whole.conj(), whole)
