@@ -8,7 +8,7 @@ import pandas as pd
 
 from . import options, packets
 from .design import names, require_known, span, terms_of
-from .kendall import align, centroid_size, preshape
+from .kendall import align, centroid_size, mean_shape, preshape
 from .model.basis import Basis
 from .shapes import Points, Shapes, as_sample, per_specimen
 from .threads import one_blas_thread
@@ -127,9 +127,8 @@ def anova(
             )
             raise ValueError(f"the term {name!r} {cause}, so it cannot be tested; drop a term")
         E = Y - reduced @ (reduced.T @ Y)
-        X = np.hstack(
-            [own, reduced, _beyond(with_term, full)]
-        )  # the full model, with the term's own part first
+        # The full model, with the term's own part first.
+        X = np.hstack([own, reduced, _beyond(with_term, full)])
 
         def f(fits: np.ndarray, df: int = df, total: float = np.sum(E**2)) -> np.ndarray:
             squares = np.sum(fits**2, axis=-1)
@@ -166,7 +165,7 @@ def _packet_signals(shapes: Shapes, deviations: np.ndarray, basis: str) -> tuple
         raise ValueError("a packet basis needs closed outlines; for landmarks, use basis='points'")
     m = deviations.shape[1]
     options.require_memory(32 * m * m, "this basis")
-    nodes = Basis(deviations, preshape(align(shapes)).mean(axis=0), basis, WAVELET, None, "entropy").nodes
+    nodes = Basis(deviations, preshape(mean_shape(shapes)), basis, WAVELET, None, "entropy").nodes
     signals = packets.synthesise(np.eye(m), nodes, WAVELET)
     level, index = np.array([node for node in nodes for _ in range(m)[packets.span(node, m)]]).T
     turns = np.exp(2j * np.pi * np.arange(m) / m)
@@ -208,9 +207,9 @@ def local_differences(
     -------
     DataFrame
         By point: the difference `dx`, `dy` between the groups' means, in the frame of `mean_shape` and in centroid
-        sizes; Hotelling's T², with each group's own covariance, as `statistic`;
-        and `p`. A coefficient also has its node's `level` and `index`, and covers
-        the points within `reach` of the point `place`. `attrs["groups"]` holds the two labels.
+        sizes; Hotelling's T², with each group's own covariance, as `statistic`; and `p`. A coefficient also has its
+        node's `level` and `index`, and covers the points within `reach` of the point `place`. `attrs["groups"]` holds
+        the two labels.
 
     Notes
     -----
@@ -245,9 +244,8 @@ def local_differences(
         mean1, error1 = _mean_and_error(totals - sums, sizes[0])
         mean2, error2 = _mean_and_error(sums, sizes[1])
         (dx, dy), (a, b, c) = mean2 - mean1, error1 + error2
-        return (c * dx**2 - 2 * b * dx * dy + a * dy**2) / (
-            a * c - b**2
-        )  # dᵀ S⁻¹ d, for S = [[a, b], [b, c]]
+        # dᵀ S⁻¹ d, for S = [[a, b], [b, c]].
+        return (c * dx**2 - 2 * b * dx * dy + a * dy**2) / (a * c - b**2)
 
     inside, Y = second[:, None] * 1.0, moments.reshape(n, -1)
     observed = t_squared(inside.T @ Y)[0]

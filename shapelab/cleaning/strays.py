@@ -10,12 +10,10 @@ import numpy as np
 from ..kendall.majority import laid_on
 from ..model.tangent import poses
 
-FOLDS = (
-    4  # a specimen is judged by the covariance of the other three quarters, which its own slip has no part in
-)
-MOST_LEARNT = (
-    150  # specimens in that covariance: enough for the main ways of varying, at a cost that does not grow
-)
+# A specimen is judged by the covariance of the other three quarters, which its own slip has no part in.
+FOLDS = 4
+# Specimens in that covariance: enough for the main ways of varying, at a cost that does not grow.
+MOST_LEARNT = 150
 RIDGE = 0.05  # of the mean variance, added to each coordinate's: no shape is ruled out
 POSE = 1.0  # the spread of a change of pose: so wide that it is free
 FAR = 0.1  # of the shape's length: a smaller slip is not told from variation

@@ -103,9 +103,8 @@ def _round(
 
     # The positions are in order and the sort is stable, so the earlier specimen wins a tie.
     nearest = _steps(distances).argsort(kind="stable")[:, :k] + count * np.arange(len(positions))[:, None]
-    best = np.maximum.accumulate(
-        distances.take(nearest), axis=1
-    )  # within a tie, rounding must not unsort them
+    # Within a tie, rounding must not unsort them.
+    best = np.maximum.accumulate(distances.take(nearest), axis=1)
     settled = (best[:, -1] + 2 * TIE < candidates.beyond) | (count == len(forms[0].metric.rows))
     refined = np.count_nonzero(positions >= 0, axis=1)
     counts = candidates.node_tests, candidates.leaves, refined

@@ -16,11 +16,8 @@ from .search import Candidates, Form, exact_distances
 
 HOME = 256  # shapes that a query searches alone, for a tight limit, before it joins the rest of its batch
 BATCH = (32, 1024)  # queries: fewer do not repay waking a thread, and more would keep Ctrl-C waiting
-TRIAL = (
-    128,
-    10,
-    40,
-)  # the queries, hits and candidates of a trial search, which takes a tenth of the building
+# The queries, hits and candidates of a trial search, which takes a tenth of the building.
+TRIAL = (128, 10, 40)
 SETTLED = 0.99  # the share of its queries that one round should settle, since a second costs each several times more
 CACHE_LINE = 64  # bytes
 

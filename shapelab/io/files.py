@@ -11,12 +11,8 @@ from ..tabular.text import natural
 from .formats import ENDINGS, parse
 from .records import NoCoordinates, Record, Settings
 
-SHAPES = (
-    "",
-    "points",
-    "line",
-    "polygon",
-)  # the kinds of record that have a shape, as a box or a circle has not
+# The kinds of record that have a shape, as a box or a circle has not.
+SHAPES = ("", "points", "line", "polygon")
 
 
 def _listing(folder: Path, endings: tuple[str, ...]) -> list[Path]:

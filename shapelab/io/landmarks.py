@@ -13,12 +13,10 @@ from ..shapes import as_points
 from ..tabular.text import natural
 from .records import Record
 
-SHARED_NAMES = (
-    1.5  # with more names in all than this many times one specimen's, they name rows and not landmarks
-)
-CURVE_POINTS = (
-    20  # for a curve that is stored pixel by pixel: enough for its bends, and few beside the landmarks
-)
+# With more names in all than this many times one specimen's, they name rows and not landmarks.
+SHARED_NAMES = 1.5
+# For a curve that is stored pixel by pixel: enough for its bends, and few beside the landmarks.
+CURVE_POINTS = 20
 
 
 def _plain(name: str) -> str:

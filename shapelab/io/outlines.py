@@ -12,10 +12,8 @@ from .records import Record
 # A gap is an opening if it is this many times the longest step, and also this share of the whole way round:
 WIDE_GAP, LONG_GAP = 2.5, 0.05
 STRAIGHT = 0.95  # a curve whose ends are this share of its length apart is open, however few its points
-LEAST_TURNS, LEAST_STEPS = (
-    16,
-    60,
-)  # a path on a grid with fewer is a figure that was drawn so, and no staircase
+# A path on a grid with fewer is a figure that was drawn so, and no staircase.
+LEAST_TURNS, LEAST_STEPS = (16, 60)
 MOST_STEPS = 10**6  # of a path through pixels
 FLAT = 1e-12  # an area this small, beside the square of the length, is rounding
 

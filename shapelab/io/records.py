@@ -42,9 +42,8 @@ class Record:
     points: np.ndarray  # (k, 2), where a missing point is NaN
     meta: dict[str, Any] = field(default_factory=dict)
     scale: float | None = None
-    curves: dict[Any, np.ndarray] = field(
-        default_factory=dict
-    )  # further points, by their curve's name or number
+    # Further points, by their curve's name or number.
+    curves: dict[Any, np.ndarray] = field(default_factory=dict)
     kind: str = ""  # if the file says: "points", an open "line", a closed "polygon", or what else it is
     y_down: bool | None = None  # if the format says
     labels: Sequence[str] = ()  # the names of the points, where the file gives them

@@ -11,9 +11,8 @@ of held-out specimens, and the answer is the weighted mean of them all. The plai
 import numpy as np
 from scipy.special import softmax
 
-BETAS = np.geomspace(
-    0.05, 100, 14
-)  # over the best class's usual lead: from next to no trust to near certainty
+# Over the best class's usual lead: from next to no trust to near certainty.
+BETAS = np.geomspace(0.05, 100, 14)
 TAIL = 4  # by trial, as is usual for Student's t; anything from 3 to 6 does as well
 OVERLAP = 2  # folds share their training specimens, so each held-out one counts as half of an independent one
 NEGLIGIBLE = 1e-4  # a weight that cannot move a probability by enough to be worth computing

@@ -15,10 +15,8 @@ from .evidence import Prior
 from .tangent import compressed, varies
 
 # Each list spans its useful range on the samples that we tried, in steps small enough to lose nothing.
-POOLED_STRENGTHS = (
-    1,
-    4,
-)  # how many specimens of a class's own the pooled covariance is worth, for each dimension
+# How many specimens of a class's own the pooled covariance is worth, for each dimension.
+POOLED_STRENGTHS = (1, 4)
 RIDGES = (0.03, 0.3, 3)  # as shares of the mean variance of a coordinate
 
 

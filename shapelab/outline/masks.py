@@ -22,9 +22,8 @@ SPECK = 0.05  # an object with under this share of the largest one's area is dir
 LEAST_PIXELS = 4  # a smaller object has no shape
 LEAST_LABELLED = 30  # pixels; a small object with a colour of its own is no dirt if it has this many
 FRAMED = 0.3  # of an image, at least: the part inside a border or a figure's margins
-CRISP = (
-    4  # in a map of labels, flat colours meet each other this many times as often as they meet scattered ones
-)
+# In a map of labels, flat colours meet each other this many times as often as they meet scattered ones.
+CRISP = 4
 BLURRED = 4  # pixels across an edge that may hold in-between levels, from anti-aliasing or compression
 # Of an object's area: the in-between pixels that a mask may have, a quarter of them off its edges.
 STRAY = 0.2

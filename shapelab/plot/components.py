@@ -156,7 +156,6 @@ def morphospace(
             legend = ax.legend(dots, [each.get_label() for each in dots], title=name, frameon=False, **place)
             plt.setp([*legend.texts, legend.get_title()], parse_math=False)
     across, up = (f"PC {j + 1} ({space.shares[j]:.0%})" for j in pair)
-    ax.set(
-        xlabel=across, ylabel=up, aspect="equal", adjustable="datalim"
-    )  # the box stays, and so the legend fits
+    # The box stays, and so the legend fits.
+    ax.set(xlabel=across, ylabel=up, aspect="equal", adjustable="datalim")
     return ax

@@ -14,9 +14,8 @@ from ..scene import COLORS, as_z, lines_of
 from ..shapes import Points, as_points
 from .drawing import axes_or_new, bare, draw, legend_below
 
-LONGEST_ARROW = (
-    0.2  # in radii of the mean, at most, when the magnification is chosen: clear, and still near its point
-)
+# In radii of the mean, at most, when the magnification is chosen: clear, and still near its point.
+LONGEST_ARROW = 0.2
 MAGNIFICATIONS = (1, 2, 3, 5, 10, 20, 30, 50, 100)
 MOST_ARROWS = 130  # more would merge into a band
 BAND_STEP = 0.06  # in radii of the mean, from the band of one level to the next

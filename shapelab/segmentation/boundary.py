@@ -194,9 +194,8 @@ class BoundaryModel(BaseEstimator):
         for i, (image, mask) in enumerate(zip(images, masks)):
             image = checked_image(image, f"image {i}")
             mask = _checked_mask(mask, image, f"mask {i}")
-            framed = np.pad(
-                mask, 1
-            )  # so that zero is the background, however much of the border the object fills
+            # So that zero is the background, however much of the border the object fills.
+            framed = np.pad(mask, 1)
             truth = as_single(trace([framed], N_POINTS, "largest"), f"the outline of mask {i}") - (1 + 1j)
             try:
                 patch = Patch(image, truth, usual_reach(truth))

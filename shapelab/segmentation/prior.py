@@ -75,11 +75,12 @@ def _explained(
     m = len(surprise)
     precision = np.linalg.inv(covariance)
     trusting = precision @ surprise
+    # The first of these is that none strayed.
     log_odds, answers, members = (
         [np.zeros(1)],
         [trusting[None]],
         [np.zeros_like(trusting[None])],
-    )  # first, that none strayed
+    )
     for share in ARC_SHARES:
         steps = np.arange(max(round(share * m), 1))
         arcs = (np.arange(ARC_STARTS)[:, None] * m // ARC_STARTS + steps) % m

@@ -17,10 +17,8 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xls")
 GUARD = "' "
 FORMULA = re.compile(rf"(?:{GUARD})*+\s*+[-=+@]")
 RAGGED = 50  # a row this many times narrower than its table is refused, before memory is spent on filling it
-SAMPLE_LINES, SAMPLE_WIDTH = (
-    40,
-    2000,
-)  # from the end of a text, below any titles: enough to tell its separator
+# From the end of a text, below any titles: enough to tell its separator.
+SAMPLE_LINES, SAMPLE_WIDTH = (40, 2000)
 
 
 def guarded(text: str) -> str:

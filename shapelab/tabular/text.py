@@ -13,9 +13,8 @@ def read_text(path: Path, encoding: str | None) -> str:
     matches = charset_normalizer.from_bytes(path.read_bytes(), cp_isolation=encodings, threshold=100)
     if not matches:
         raise ValueError(f"is not text in {' or '.join(encodings)}; name its encoding with encoding=")
-    match = min(
-        matches, key=lambda match: match.encoding == "cp1252"
-    )  # nearly any bytes are valid in that one
+    # Nearly any bytes are valid in that one.
+    match = min(matches, key=lambda match: match.encoding == "cp1252")
     return str(match).replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
 
 

@@ -16,9 +16,8 @@ UNPAINTED = 0.1  # the weight of the other points, once some are painted
 NEIGHBOURS = 8  # at first: as many as a still shows
 MOST_NEIGHBOURS = 24  # on the slider: each is drawn again at each move of the pointer
 BRUSH = 0.07  # its radius, in widths of the panel: one stroke covers a feature
-DRAG_SPREAD = (
-    1 / 50
-)  # of an outline's points follow the one that is held, so that it bends and does not spike
+# The share of an outline's points that follow the one that is held, so that it bends and does not spike.
+DRAG_SPREAD = 1 / 50
 MOST_HANDLES = 130  # dots on the query; more would merge into a line
 LONGEST_LABEL = 30  # characters, to leave room for the distance
 

@@ -73,9 +73,8 @@ class TriangleExplorer(Explorer):
             self._trail = [*self._trail[-LONGEST_TRAIL:], triangle_sphere(self._corners)]
         x, y, height = self._trail[-1]
         if abs(self._seen(self._trail[-1])[0]) > NEAR_RIM or not self._seen(self._trail[-1])[1]:
-            self.turn = 5 * round(
-                -np.degrees(np.arctan2(y, x)) / 5
-            )  # the sphere follows, in the sliders' steps
+            # The sphere follows, in the sliders' steps.
+            self.turn = 5 * round(-np.degrees(np.arctan2(y, x)) / 5)
             self.tilt = 5 * round(np.degrees(np.arcsin(np.clip(2 * height, -1, 1))) / 2 / 5)
 
     def _seen(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -96,9 +96,8 @@ class UploadExplorer(QueryExplorer):
 
     def __init__(self, shapes: Points | None = None) -> None:
         self._files: dict[str, bytes] = {}  # those on show
-        self._refused: dict[
-            str, bytes
-        ] = {}  # the last upload, if it failed: the other way of reading gets one try
+        # The last upload, if it failed: the other way of reading gets one try.
+        self._refused: dict[str, bytes] = {}
         super().__init__(mosquito_wings() if shapes is None else shapes)
 
     def _load(self, shapes: Points) -> None:

@@ -10,10 +10,8 @@ from ..records import Record
 from .columns import SAY_COLUMNS, is_numeric
 from .names import IDS, named
 
-UNLIKE, ALIKE = (
-    0.5,
-    0.2,
-)  # Procrustes distances: of points at random, at least; and of one kind of shape, at most
+# Procrustes distances: of points at random, at least; and of one kind of shape, at most.
+UNLIKE, ALIKE = (0.5, 0.2)
 SAMPLED = 50  # specimens, and points
 
 
