@@ -116,6 +116,8 @@ def _thresholded(pixels: np.ndarray) -> np.ndarray:
     """A mask of two levels, blurred or compressed, as 0 and 1: it is cut half way between them."""
     from skimage.filters import threshold_otsu
 
+    if pixels.itemsize > 2:  # the squares of such levels could overflow in single precision
+        pixels = pixels / np.abs(pixels, dtype=float).max()
     contrast = np.zeros(pixels.shape[:2], np.float32)
     for channel, background in zip(np.moveaxis(pixels, 2, 0), _background(pixels)):
         np.maximum(contrast, np.abs(channel - background), out=contrast)

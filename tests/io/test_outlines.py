@@ -231,3 +231,25 @@ def test_a_frame_round_the_picture_is_no_object(margin):
     outline = sl.trace([np.pad(disc(50, 30), margin, constant_values=True)])[0]
     assert_allclose(outline.mean(axis=0), np.add([50, 60], margin), atol=0.3)
     assert area(outline) == pytest.approx(np.pi * 900, rel=0.02)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("kind", [ROI_TYPE.POLYGON, ROI_TYPE.POINT, ROI_TYPE.OVAL, ROI_TYPE.RECT, "tif"])
+def test_fuzzed_binary_files_raise_nothing_but_value_error(tmp_path, rng, kind):
+    path = tmp_path / ("a.tif" if kind == "tif" else "a.roi")
+    if kind == "tif":
+        tifffile.imwrite(path, disc(50, 30)[::8, ::8].astype(np.int64))
+    else:
+        roi = ImagejRoi.frompoints(BONE[::20])
+        roi.roitype, roi.options, roi.rounded_rect_arc_size = kind, roi.options | ROI_OPTIONS.SPLINE_FIT, 9
+        roi.tofile(path)
+    whole, outcomes = np.frombuffer(path.read_bytes(), np.uint8), set()
+    for _ in range(200):
+        data = whole.copy()
+        data[rng.integers(min(len(data), 200), size=3)] = rng.integers(256, size=3)
+        path.write_bytes(data.tobytes())
+        try:
+            outcomes.add(type(sl.read_outlines(path)))
+        except ValueError:
+            outcomes.add(ValueError)
+    assert outcomes == {sl.Shapes, ValueError}
