@@ -155,6 +155,7 @@ def morphospace(
             }
             legend = ax.legend(dots, [each.get_label() for each in dots], title=name, frameon=False, **place)
             plt.setp([*legend.texts, legend.get_title()], parse_math=False)
+    ax.locator_params(nbins=6)  # or, in a narrow panel, the numbers touch
     across, up = (f"PC {j + 1} ({space.shares[j]:.0%})" for j in pair)
     # The box stays, and so the legend fits.
     ax.set(xlabel=across, ylabel=up, aspect="equal", adjustable="datalim")
