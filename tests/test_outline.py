@@ -82,3 +82,10 @@ def test_a_figure_of_eight_is_matched_in_either_direction():
         hits = sl.ShapeIndex(free_start=True).fit([other]).query(a, 1)
         assert sl.distance(hits.matched([other]), a) == pytest.approx(hits.distances)
         assert sl.distance(sl.correspond(other, to=a), a) <= sl.distance(a, b) + 1e-12
+
+
+def test_real_mice_that_face_either_way_are_all_matched_at_their_best(mice):
+    outlines = sl.resample(mice, 64)
+    matched = sl.correspond(outlines).points
+    mean = sl.mean_shape(matched)
+    assert np.allclose(sl.distance(matched, mean), sl.distance(matched, mean, free_start=True), atol=1e-3)
