@@ -3,6 +3,7 @@
 import numpy as np
 
 import shapelab as sl
+from shapelab.outline.geometry import steps_from
 
 from .common import extra, ms, seconds
 
@@ -48,7 +49,7 @@ def planted_bump(folder):
                     table.get("place", table.index).to_numpy(),
                     table["p"].to_numpy() <= 0.05,
                 )
-                apart = np.abs((places[:, None] - bump + m // 2) % m - m // 2).min(axis=1)
+                apart = steps_from(places, m)[:, bump].min(axis=1)
                 at_it = apart <= np.asarray(table.get("reach", 0))
                 found.append((at_it & significant)[table["statistic"].argmax()])
                 elsewhere.append(np.sum(significant & ~at_it))

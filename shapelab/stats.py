@@ -10,6 +10,7 @@ from . import options, packets
 from .design import names, require_known, span, terms_of
 from .kendall import align, centroid_size, mean_shape, preshape
 from .model.basis import Basis
+from .outline.geometry import steps_from
 from .shapes import Points, Shapes, as_sample, per_specimen
 from .threads import one_blas_thread
 
@@ -170,7 +171,7 @@ def _packet_signals(shapes: Shapes, deviations: np.ndarray, basis: str) -> tuple
     level, index = np.array([node for node in nodes for _ in range(m)[packets.span(node, m)]]).T
     turns = np.exp(2j * np.pi * np.arange(m) / m)
     place = np.round(np.angle(signals**2 @ turns) * m / (2 * np.pi)).astype(int) % m
-    apart = np.abs((np.arange(m) - place[:, None] + m // 2) % m - m // 2)
+    apart = steps_from(place, m)
     reach = np.quantile(apart, HELD, axis=1, weights=signals**2, method="inverted_cdf")
     return signals, pd.DataFrame({"level": level, "index": index, "place": place, "reach": reach})
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..kendall.majority import laid_on
 from ..model.tangent import poses
+from ..outline.geometry import length
 
 # A specimen is judged by the covariance of the other three quarters, which its own slip has no part in.
 FOLDS = 4
@@ -42,11 +43,6 @@ class _Precision:
         return offsets @ [1, 1j], np.sqrt(np.abs(np.vecdot(offsets, pull)) / self.ridge)
 
 
-def _length(mean: np.ndarray) -> float:
-    """The distance from the point furthest out to the point furthest from that."""
-    return float(np.abs(mean - mean[np.abs(mean).argmax()]).max())
-
-
 def strays(z: np.ndarray, mean: np.ndarray) -> np.ndarray:
     """Which points of shapes (n, m) are misplaced. The worst of each is put back before the next is looked for."""
     n, present = len(z), ~np.isnan(z)
@@ -66,9 +62,10 @@ def strays(z: np.ndarray, mean: np.ndarray) -> np.ndarray:
     )
     found, specimens = np.zeros(z.shape, bool), np.arange(n)
     suspects = present.sum(axis=1) >= LEAST_POINTS
+    least_slip = FAR * length(mean)
     for _ in range(MOST_STRAYS):
         worst = specimens, np.where(present, deviations, 0).argmax(axis=1)
-        far = np.minimum(np.abs(offsets[worst]), np.abs(residuals[worst])) > FAR * _length(mean)
+        far = np.minimum(np.abs(offsets[worst]), np.abs(residuals[worst])) > least_slip
         suspects &= far & (deviations[worst] > UNUSUAL * usual[worst[1]])
         found[worst] |= suspects
         residuals[worst] -= suspects * offsets[worst]

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from .. import options
 from ..kendall import mean_shape
-from ..outline import signed_area
+from ..outline.geometry import outward_normals, steps_from
 from ..outline.looks import as_shapes
 from ..scene import COLORS, as_z, lines_of
 from ..shapes import Points, as_points
@@ -28,9 +28,9 @@ def _draw_bands(ax: Axes, mean: np.ndarray, found: pd.DataFrame) -> None:
 
     m = len(mean)
     smooth = gaussian_filter1d(mean, m / 40, mode="wrap")  # or the bands would magnify each kink
-    outward = -1j * np.sign(signed_area(mean)) * np.sign(np.roll(smooth, -1) - np.roll(smooth, 1))
+    outward = outward_normals(smooth)
     for rank, (level, rows) in enumerate(found.groupby("level")):
-        apart = np.abs((np.arange(m) - rows["place"].to_numpy()[:, None] + m // 2) % m - m // 2)
+        apart = steps_from(rows["place"], m)
         covered = (apart <= np.maximum(rows["reach"].to_numpy()[:, None], 1)).any(axis=0)
         band = smooth + outward * np.abs(mean).max() * BAND_STEP * (rank + 2)
         band = np.where(covered, band, complex(np.nan, np.nan))

@@ -6,7 +6,7 @@ import numpy as np
 from traitlets import Float, Int
 
 from ..kendall import align, mean_shape
-from ..outline import signed_area
+from ..outline.geometry import length, outward_normals, steps_from
 from ..scene import Panel, as_z, box_around
 from ..shapes import Points, Shapes
 from ..stats import anova, local_differences
@@ -85,13 +85,10 @@ class BumpExplorer(Explorer):
 
     def _bump(self) -> tuple[np.ndarray, np.ndarray]:
         """The displacement of each point, straight out from the mean at the bump's middle; and which are near that."""
-        mean, m = self._mean, len(self._mean)
-        apart = np.abs((np.arange(m) - self.place + m // 2) % m - m // 2) / self.width
-        outward = (
-            -1j * np.sign(signed_area(mean)) * np.sign(mean[(self.place + 1) % m] - mean[self.place - 1])
-        )
-        length = np.abs(mean - mean[np.abs(mean).argmax()]).max()
-        return self.height / 100 * length * outward * np.exp(-(apart**2)), apart <= NEAR
+        mean = self._mean
+        apart = steps_from(self.place, len(mean)) / self.width
+        peak = self.height / 100 * length(mean) * outward_normals(mean)[self.place]
+        return peak * np.exp(-(apart**2)), apart <= NEAR
 
     def _split(self, bump: np.ndarray, seed: int) -> Shapes:
         chosen = np.random.default_rng(seed).permutation(len(self.shapes))[: 2 * self.size]

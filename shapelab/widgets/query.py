@@ -7,6 +7,7 @@ from traitlets import Bool, Int, Unicode
 
 from ..index import Hits, ShapeIndex
 from ..kendall import superimpose
+from ..outline.geometry import steps_from
 from ..scene import LONGEST_ID, Panel, as_z, box_around, portrait
 from ..shapes import Points, Shapes, as_points
 from .base import Explorer, View, complete_ones
@@ -143,7 +144,7 @@ class QueryExplorer(Explorer):
             self._grip = int(np.abs(z - path[0]).argmin())
             self._last = path[0]
         m = len(z)
-        apart = np.abs((np.arange(m) - self._grip + m // 2) % m - m // 2)
+        apart = steps_from(self._grip, m)
         follow = np.exp(-0.5 * (apart / (DRAG_SPREAD * m)) ** 2) if self.shapes.closed else apart == 0
         self._z = z + follow * (path[-1] - self._last)
         self._last = path[-1]
