@@ -85,9 +85,11 @@ class Catalogue:
         They then count in no distance, but an embedding or a free start aligns whole shapes first.
         """
         in_force = self.weights if weights is None else weights
-        z = as_sample(points, missing=in_force is not None)
+        if in_force is None:
+            return points
+        z = as_sample(points, missing=True)
         missing = np.isnan(z)
-        if in_force is None or not missing.any():
+        if not missing.any():
             return points
         counted = np.abs(np.atleast_2d(in_force)).max(axis=0)
         order = np.tile(np.arange(z.shape[1]), (len(z), 1))  # of each query's points, in the mean's numbering
