@@ -22,12 +22,12 @@ STACK = "the image is a stack of frames: the data are 3-D, and only 2-D shapes a
 
 def _wide_tiff(stream: BinaryIO) -> np.ndarray | None:
     """The pixels of a TIFF with 64 bits to each, which Pillow does not read; or None for any other image."""
-    import tifffile
-
     signature = stream.read(4)
     stream.seek(0)
     if signature not in TIFF_SIGNATURES:
         return None
+    import tifffile
+
     with tifffile.TiffFile(stream) as file:
         page = file.pages.first
         if page.bitspersample != 64:
