@@ -5,13 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-#: Names for a column of ids, the likeliest first. The vague ones may as well name the points.
-VAGUE = ["id", "name|label"]
 SPECIMEN = [
     r"(specimen|individual|indiv|ind|sample|shape|outline|object|spec)(id|name|no)?",
     r"(file|image)(name)?",
 ]
-IDS = [VAGUE[0], SPECIMEN[0], VAGUE[1], SPECIMEN[1]]
+#: Names for a column of ids, the likeliest first. Those not in `SPECIMEN` may as well name the points.
+IDS = ["id", SPECIMEN[0], "name|label", SPECIMEN[1]]
 POINT = [r"(point|landmark|lm|pt|vertex|coord|keypoint|bodypart|node)s?(id|no|num|number|index|name)?"]
 #: Names for x and y that count pixels from the top left of an image. napari's first axis is the row.
 PIXEL_AXES = [("axis1", "axis0"), ("col", "row"), ("column", "row")]
