@@ -54,9 +54,8 @@ def _records(name: str, data: bytes, outlines: bool) -> list[Record]:
     kind = "line" if roi.roitype in LINES else "polygon"
     if not roi.composite and (roi.roitype == ROI_TYPE.OVAL or roi.rounded_rect_arc_size):
         parts = [_rounded_box(roi)]
-    elif (
-        outlines and roi.options & ROI_OPTIONS.SPLINE_FIT
-    ):  # as landmarks, it is the handles that were placed
+    elif outlines and roi.options & ROI_OPTIONS.SPLINE_FIT:
+        # Only for outlines: as landmarks, it is the handles that were placed.
         parts = [_spline(parts[0], kind == "polygon")]
     return [Record(name, NO_POINTS, curves=dict(enumerate(parts)), kind=kind, y_down=True)]
 

@@ -45,9 +45,8 @@ def in_order(mu: np.ndarray) -> bool:
 def plane_warps(mu: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The leading eigenvalues, and real eigenvectors (count, m), of the kernel exp(−distance / radius)."""
     knots, apart = [], np.abs(mu)
-    for _ in range(
-        min(KNOTS, len(mu))
-    ):  # each is the point furthest from the centre and from those before it
+    # Each is the point furthest from the centre and from those before it.
+    for _ in range(min(KNOTS, len(mu))):
         knots.append(apart.argmax())
         apart = np.minimum(apart, np.abs(mu - mu[knots[-1]]))
     kernel = np.exp(-np.abs(mu[knots, None] - mu) / mu.std())

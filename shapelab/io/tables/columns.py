@@ -111,9 +111,8 @@ def _landmark_pairs(header: list[str], table: Table, pairs: list[Pair]) -> list[
     """All the pairs, by number if they are one family. A plain x and y are the only ones, or else none of them."""
     chosen = pairs if len(pairs) == 1 else [pair for pair in pairs if _is_landmark(pair, header, table)]
     plain = [pair for pair in pairs if pair.stem == "*"]
-    if (
-        len(plain) == 1 and f"{header[plain[0].x]}.1" not in header
-    ):  # which is how pandas and R write a second x
+    # pandas and R write a second x as x.1.
+    if len(plain) == 1 and f"{header[plain[0].x]}.1" not in header:
         chosen = [pair for pair in chosen if pair not in plain]
         if len(chosen) < 3:
             return plain
