@@ -71,11 +71,14 @@ class TriangleExplorer(Explorer):
         for place in path:
             self._corners = np.where(np.arange(3) == self._held, place, self._corners)
             self._trail = [*self._trail[-LONGEST_TRAIL:], triangle_sphere(self._corners)]
-        x, y, height = self._trail[-1]
-        if abs(self._seen(self._trail[-1])[0]) > NEAR_RIM or not self._seen(self._trail[-1])[1]:
-            # The sphere follows, in the sliders' steps.
-            self.turn = 5 * round(-np.degrees(np.arctan2(y, x)) / 5)
-            self.tilt = 5 * round(np.degrees(np.arcsin(np.clip(2 * height, -1, 1))) / 2 / 5)
+        at, in_front = self._seen(self._trail[-1])
+        if abs(at) > NEAR_RIM or not in_front:
+            x, y, height = self._trail[-1]
+            longitude = np.degrees(np.arctan2(y, x))
+            latitude = np.degrees(np.arcsin(np.clip(2 * height, -1, 1)))
+            # The sphere follows, in the sliders' steps of 5°. Half the tilt is enough to bring a pole into sight.
+            self.turn = 5 * round(-longitude / 5)
+            self.tilt = 5 * round(latitude / 2 / 5)
 
     def _seen(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Points of the sphere on the screen, and whether they face the viewer."""

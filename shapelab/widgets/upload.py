@@ -41,9 +41,8 @@ def _read(folder: Path, outlines: bool) -> Shapes:
             continue
         try:
             joined = shapes.join(path)
-            shapes = joined.replace(
-                meta=joined.meta[[*joined.meta.columns[len(shapes.meta.columns) :], *shapes.meta]]
-            )
+            added = joined.meta.columns[len(shapes.meta.columns) :]
+            shapes = joined.replace(meta=joined.meta[[*added, *shapes.meta]])  # first in the menu of labels
         except ValueError:
             warnings.warn(
                 f"{path.name} is not used: it has no coordinates, and no column “id” that matches",
@@ -123,14 +122,13 @@ class UploadExplorer(QueryExplorer):
 
     def in_plain_words(self, message: str) -> str:
         message = re.sub(r"([Uu])se read_(landmarks|outlines)", r"\1se “Read as: \2”", message)
-        first, rest = message.split("\n")[:MOST_LINES], message.split("\n")[MOST_LINES:]
-        more = [f"… and {len(rest)} more."] if rest else []
-        advice = (
-            ["Settings and functions work only in a cell: chapter 8 shows how."]
-            if CALLS.search(message)
-            else []
-        )
-        return "\n".join(first + more + advice)
+        lines = message.split("\n")
+        shown = lines[:MOST_LINES]
+        if len(lines) > MOST_LINES:
+            shown.append(f"… and {len(lines) - MOST_LINES} more.")
+        if CALLS.search(message):
+            shown.append("Settings and functions work only in a cell: chapter 8 shows how.")
+        return "\n".join(shown)
 
     def received(self, files: dict[str, bytes]) -> None:
         self._refused = files
