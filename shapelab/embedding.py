@@ -10,10 +10,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from . import options
 from .estimator import ShapeEstimator, atomic_fit
+from .free_start import marked
 from .kendall.mean import procrustes_mean
 from .kendall.preshapes import preshape
 from .kendall.starts import matched_preshapes
-from .shapes import Points, as_points, as_single, batch_axes, coordinate_names, has_free_start, marked
+from .shapes import Points, as_points, as_single, batch_axes, coordinate_names, has_free_start
 from .threads import one_blas_thread
 
 NO_VARIATION = 1e-13  # pre-shapes that differ by less than this differ only by rounding

@@ -21,7 +21,7 @@ LAYERS = [
         "packets",
         "_fast",
     },  # these know nothing of shapes
-    {"shapes", "kendall", "outline"},
+    {"shapes", "free_start", "kendall", "outline"},
     {"embedding", "index", "model", "segmentation", "evaluation", "cleaning", "stats"},
     {"io", "datasets"},
     {"plot", "widgets"},

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import options
-from ..shapes import Points, as_complex, as_points, as_single, batch_axes, has_free_start, like, marked
+from ..free_start import marked
+from ..shapes import Points, as_complex, as_points, as_single, batch_axes, has_free_start, like
 from .majority import facing, majority_mean
 from .mean import procrustes_mean
 from .preshapes import centre, centroid, norm, phase, preshape, turned_onto

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import options
-from ..shapes import Points, as_complex, as_points, has_free_start, marked, require_count
+from ..free_start import marked
+from ..shapes import Points, as_complex, as_points, has_free_start, require_count
 from ..threads import PIECE, in_pieces
 from .fourier import spectrum
 from .preshapes import least_gap, preshape, turned_onto

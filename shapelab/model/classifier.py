@@ -11,9 +11,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from .. import options
 from ..estimator import ShapeEstimator, atomic_fit
+from ..free_start import marked
 from ..kendall.mean import procrustes_mean
 from ..kendall.starts import matched_preshapes
-from ..shapes import Points, as_points, batch_axes, has_free_start, marked, specimen
+from ..shapes import Points, as_points, batch_axes, has_free_start, specimen
 from ..threads import PIECE, in_pieces
 from .basis import Basis
 from .calibration import Calibration

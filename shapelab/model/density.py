@@ -8,10 +8,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from .. import options
 from ..estimator import ShapeEstimator, atomic_fit
+from ..free_start import marked
 from ..kendall.mean import procrustes_mean
 from ..kendall.preshapes import centroid, centroid_size, phase, preshape, turned_onto
 from ..kendall.starts import match_starts, matched_preshapes, whole_order
-from ..shapes import Points, as_points, as_sample, batch_axes, has_free_start, like, marked
+from ..shapes import Points, as_points, as_sample, batch_axes, has_free_start, like
 from ..threads import PIECE, in_pieces, one_blas_thread
 from .basis import Basis
 from .completion import fill, require_enough

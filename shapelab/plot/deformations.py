@@ -7,10 +7,11 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from .. import options
+from ..free_start import marked
 from ..kendall import align, preshape
 from ..outline.looks import as_shapes
 from ..scene import as_z, box_around, loose_points
-from ..shapes import Points, Shapes, as_points, as_single, has_free_start, marked
+from ..shapes import Points, Shapes, as_points, as_single, has_free_start
 from .drawing import axes_or_new, bare, draw
 
 CELLS = 16  # along the grid's longer side
