@@ -23,6 +23,7 @@ dependencies:
   - scikit-image>=0.25
   - scikit-learn>=1.6
   - scipy>=1.14
+  - shapely>=2.0.6
   - threadpoolctl>=3.5
   - tifffile>=2024.8.30
   - tqdm>=4.66.3

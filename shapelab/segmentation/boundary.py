@@ -4,6 +4,7 @@ import warnings
 from typing import Any, Self
 
 import numpy as np
+import shapely
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.ndimage import map_coordinates
 from sklearn.base import BaseEstimator
@@ -13,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from .. import options
 from ..estimator import atomic_fit
 from ..outline import trace
-from ..shapes import as_single
+from ..shapes import as_points, as_single
 from .crossing import first_crossing
 from .curves import OFFSETS, STEPS, field_lines, outward_normals
 from .image import Patch, checked_image
@@ -24,7 +25,9 @@ WINDOW = 12  # steps inwards and outwards: enough to see a rim, and what lies be
 TRACKS = {0: 1, -2: 2, 2: 2, -5: 2, 5: 2, -11: 3, 11: 3}  # steps to the side: steps between readings
 # Grey levels beyond about 1 / SQUEEZE of the usual contrast are compressed, so that none dominates:
 SQUEEZE = 2
-INSIDE = 8  # steps in from the template, which give the level of the inside; more would cross a thin object
+GRID = (
+    24  # places across an outline, for the level of its inside: a few hundred in all, which drowns the noise
+)
 BLANK = 1e-9  # added to the contrast, which is 0 on a blank image
 
 # The examples that it learns from. Chosen by trial, to be about as wrong as a template placed by eye.
@@ -64,12 +67,25 @@ def _extended(curves: np.ndarray) -> np.ndarray:
     return np.hstack([before, curves, after])
 
 
+def _places_inside(z: np.ndarray) -> np.ndarray:
+    """Places spread evenly over all that an outline encloses.
+
+    A band along the outline would not do. If the outline is too large, that band is background, and the network would
+    then take the background for the object.
+    """
+    polygon = shapely.Polygon(as_points(z))
+    xs, ys = (np.linspace(v.min(), v.max(), GRID) for v in (z.real, z.imag))
+    grid = xs + 1j * ys[:, None]
+    surely_inside = complex(*polygon.point_on_surface().coords[0])  # a sliver may miss the whole grid
+    return np.append(grid[shapely.contains_xy(polygon, grid.real, grid.imag)], surely_inside)
+
+
 def _levels(patch: Patch, curves: np.ndarray) -> np.ndarray:
     """The grey levels along and beside extended curves, relative to the inside's: (tracks, m, places + 2 WINDOW)."""
     lines = _extended(curves)
     tracks = lines + 1j * np.gradient(lines, axis=1) * np.array(list(TRACKS))[:, None, None]
-    grey = patch.at(tracks)[..., :3].mean(axis=-1, dtype=np.float32)  # a fourth channel is opacity
-    inside_level = np.median(grey[0, :, WINDOW + STEPS - INSIDE : WINDOW + STEPS])
+    grey = patch.grey_at(tracks)
+    inside_level = np.median(patch.grey_at(_places_inside(curves[:, STEPS])))
     contrast = np.abs(grey[0] - inside_level).mean() + BLANK
     return np.arcsinh(SQUEEZE * (grey - inside_level) / contrast) / SQUEEZE
 

@@ -104,3 +104,7 @@ class Patch:
         coordinates = np.array([local.imag, local.real])
         values = [map_coordinates(channel, coordinates, order=1, mode="nearest") for channel in self.channels]
         return np.stack(values, axis=-1)
+
+    def grey_at(self, z: np.ndarray) -> np.ndarray:
+        """The mean of the colours at complex positions. A fourth channel is opacity."""
+        return self.at(z)[..., :3].mean(axis=-1, dtype=np.float32)
