@@ -8,14 +8,13 @@ from sklearn import get_config
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from . import options
-from .estimator import ShapeEstimator, atomic_fit
-from .free_start import marked
+from ._utils import checks
+from ._utils.estimators import ShapeEstimator, atomic_fit
+from ._utils.points import Points, as_points, as_single, batch_axes, coordinate_names, has_free_start, marked
+from ._utils.threads import one_blas_thread
 from .kendall.mean import procrustes_mean
 from .kendall.preshapes import preshape
 from .kendall.starts import matched_preshapes
-from .shapes import Points, as_points, as_single, batch_axes, coordinate_names, has_free_start
-from .threads import one_blas_thread
 
 NO_VARIATION = 1e-13  # pre-shapes that differ by less than this differ only by rounding
 
@@ -84,7 +83,7 @@ class ShapeEmbedding(TransformerMixin, ShapeEstimator):
         self
         """
         Z = matched_preshapes(points)
-        self.weights_ = options.point_weights(self.weights, Z.shape[1], matrix=True)
+        self.weights_ = checks.point_weights(self.weights, Z.shape[1], matrix=True)
         self.free_start_ = has_free_start(points)
         self.mean_ = marked(as_points(procrustes_mean(Z)), self.free_start_)
         return self
@@ -126,7 +125,7 @@ class ShapeEmbedding(TransformerMixin, ShapeEstimator):
         """
         check_is_fitted(self)
         mu, W = as_single(self.mean_, "mean_"), self.weights_
-        vectors = options.numbers("vectors", vectors)
+        vectors = checks.numbers("vectors", vectors)
         if vectors.shape[-1:] != (2 * len(mu),):
             raise ValueError(f"vectors must have {2 * len(mu)} coordinates; got shape {vectors.shape}")
         e = vectors.view(complex)
@@ -191,7 +190,7 @@ class Morphospace:
         if len(vectors) < 3 or np.ptp(vectors, axis=0).max() < NO_VARIATION:
             raise ValueError("a morphospace needs at least 3 shapes, and they must differ")
         n, dimensions = len(vectors), vectors.shape[1] - 3  # those of shape space, and one for its curvature
-        components = min(options.count("components", components), n - 1, dimensions)
+        components = min(checks.count("components", components), n - 1, dimensions)
         with one_blas_thread():
             self._pca = PCA(components, random_state=0).set_output(transform="default").fit(vectors)
             self.scores = self._pca.transform(vectors)

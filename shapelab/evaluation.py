@@ -9,13 +9,14 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 from tqdm import tqdm
 
-from . import options
+from ._utils import checks
+from ._utils.points import Points, as_complex, as_sample
+from ._utils.threads import PIECE, in_pieces, one_blas_thread
 from .kendall import align, preshape
 from .model import ShapeModel
 from .model.specimens import specimen_numbers, training_preshapes
 from .model.tangent import long_axis
-from .shapes import Points, Shapes, as_complex, as_sample
-from .threads import PIECE, in_pieces, one_blas_thread
+from .shapes import Shapes
 
 MEASURES = ("generalization", "specificity", "log_density")
 PATIENCE = 3  # seconds before a progress bar appears
@@ -50,8 +51,8 @@ def grade_curves(query_grades: ArrayLike, ranked_grades: ArrayLike) -> pd.DataFr
     >>> grade_curves(3, [3, 5, 1]).loc[2].tolist()
     [4.0, 1.0, 0.0]
     """
-    own = options.numbers("query_grades", query_grades)
-    ranked = np.atleast_2d(options.numbers("ranked_grades", ranked_grades))
+    own = checks.numbers("query_grades", query_grades)
+    ranked = np.atleast_2d(checks.numbers("ranked_grades", ranked_grades))
     if ranked.ndim != 2 or not ranked.size or own.size not in (1, len(ranked)):
         raise ValueError(f"{own.size} query grades do not match ranked grades of shape {ranked.shape}")
     excess = ranked - own.reshape(-1, 1)
@@ -147,7 +148,7 @@ def generalization(model: ShapeModel, points: Points, progress: bool = True) -> 
 
 
 def specificity(
-    model: ShapeModel, points: Points, n_draws: int = 1000, random_state: options.Seed = 0
+    model: ShapeModel, points: Points, n_draws: int = 1000, random_state: checks.Seed = 0
 ) -> np.ndarray:
     """Does the model make only real shapes? Each of its draws is compared with the nearest real one.
 
@@ -189,7 +190,7 @@ def specificity(
 
 
 def held_out_log_density(
-    model: ShapeModel, points: Points, folds: int = 5, random_state: options.Seed = 0
+    model: ShapeModel, points: Points, folds: int = 5, random_state: checks.Seed = 0
 ) -> np.ndarray:
     """Each shape's log-density under a model that has not seen it.
 
@@ -220,8 +221,8 @@ def held_out_log_density(
     """
     sample = _sample(points, 4)
     specimen = specimen_numbers(training_preshapes(sample))
-    shuffled = options.generator(random_state).permutation(specimen.max() + 1)
-    fold = shuffled[specimen] % options.count("folds", folds, least=2)
+    shuffled = checks.generator(random_state).permutation(specimen.max() + 1)
+    fold = shuffled[specimen] % checks.count("folds", folds, least=2)
     scores = np.empty(len(sample))
     for held in (fold == each for each in np.unique(fold)):
         scores[held] = clone(model).fit(sample[~held]).score_samples(sample[held])
@@ -237,7 +238,7 @@ def learning_curves(
     *,
     repeats: int = 1,
     n_draws: int = 1000,
-    random_state: options.Seed = 0,
+    random_state: checks.Seed = 0,
     progress: bool = True,
 ) -> pd.DataFrame:
     """Each model's mean measures, on random training sets of each size.
@@ -281,10 +282,10 @@ def learning_curves(
     >>> learning_curves({"pca": ShapeModel("pca", None)}, mouse_vertebrae(), [5], n_draws=5)["dof"].tolist()
     [4]
     """
-    sizes = [options.count("a size", size, least=3) for size in sizes]
-    measures = [options.choice("a measure", name, MEASURES) for name in measures]
-    sample, rng = _sample(points, max(sizes, default=3)), options.generator(random_state)
-    orders = [rng.permutation(len(sample)) for _ in range(options.count("repeats", repeats))]
+    sizes = [checks.count("a size", size, least=3) for size in sizes]
+    measures = [checks.choice("a measure", name, MEASURES) for name in measures]
+    sample, rng = _sample(points, max(sizes, default=3)), checks.generator(random_state)
+    orders = [rng.permutation(len(sample)) for _ in range(checks.count("repeats", repeats))]
     runs = [(repeat, size, name) for repeat in range(repeats) for size in sizes for name in models]
     rows = []
     for repeat, size, name in tqdm(

@@ -13,7 +13,7 @@ import numpy as np
 import pywt
 from scipy.special import entr
 
-from . import options
+from ._utils import checks
 
 Node = tuple[int, int]
 ROOT: Node = (0, 0)
@@ -51,7 +51,7 @@ def children(node: Node) -> tuple[Node, Node]:
 def depth(length: int, levels: int | None) -> int:
     """`levels`, checked against the length of the signal. None means as many as fit, up to 5."""
     most = length.bit_length() - 1
-    if levels is not None and options.count("levels", levels, least=0) > most:
+    if levels is not None and checks.count("levels", levels, least=0) > most:
         raise ValueError(f"levels={levels} is too deep for {length} samples: at most {most} fit")
     return min(LEVELS, most) if levels is None else levels
 
@@ -95,7 +95,7 @@ def count_bases(levels: int) -> int:
 
 
 def _descend(signals: Any, wavelet: Any, is_leaf: Callable[[Node], bool]) -> dict[Node, np.ndarray]:
-    filters, found, waiting = checked(wavelet), {ROOT: options.numbers("signals", signals)}, [ROOT]
+    filters, found, waiting = checked(wavelet), {ROOT: checks.numbers("signals", signals)}, [ROOT]
     for node in waiting:
         if not is_leaf(node):
             found.update(zip(children(node), split(found[node], filters)))
@@ -231,7 +231,7 @@ def synthesise(coefficients: Any, nodes: Iterable[Node], wavelet: Any = "db6") -
     >>> synthesise([4.0, -2.0, 0.0, 0.0], wavelet_basis(2), "haar").round(9).tolist()
     [1.0, 1.0, 3.0, 3.0]
     """
-    c, filters = options.numbers("coefficients", coefficients), checked(wavelet)
+    c, filters = checks.numbers("coefficients", coefficients), checked(wavelet)
     leaves = _in_order(nodes, c.shape[-1])
 
     def signal(node: Node) -> np.ndarray:

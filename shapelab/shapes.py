@@ -1,19 +1,26 @@
-"""The container for a sample of shapes, and the one check that every input passes."""
+"""The container for a sample of shapes."""
 
 from __future__ import annotations
 
 import copy
 import warnings
-from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
-from . import options, scene, tabular
-from .free_start import FreeStartArray, marked
+from . import scene, tabular
+from ._utils import checks
+from ._utils.points import (
+    Points,
+    as_complex,
+    as_points,
+    coordinate_names,
+    has_free_start,
+    marked,
+    require_sample,
+)
 
 
 class Shapes:
@@ -90,9 +97,9 @@ class Shapes:
         self.meta = (
             pd.DataFrame(index=range(n)) if meta is None else pd.DataFrame(meta).reset_index(drop=True)
         )
-        self.free_start = options.flag("free_start", free_start) or has_free_start(points)
-        self.closed = options.flag("closed", closed) or self.free_start
-        self.y_down = options.flag("y_down", y_down)
+        self.free_start = checks.flag("free_start", free_start) or has_free_start(points)
+        self.closed = checks.flag("closed", closed) or self.free_start
+        self.y_down = checks.flag("y_down", y_down)
         self.images = None if images is None else list(images)
         self.curves = _checked_curves(curves, z.shape[1])
         if self.curves and self.free_start:
@@ -193,10 +200,6 @@ class Shapes:
         return scene.preview(repr(self), self.points, self.ids, self.images, self)
 
 
-#: `Shapes`, or anything that converts to a real (…, m, 2) or a complex (…, m) array.
-Points: TypeAlias = Shapes | ArrayLike
-
-
 def concatenate(samples: Iterable[Points]) -> Shapes:
     """Samples, one after another, as one.
 
@@ -280,15 +283,10 @@ def _curves_among(curves: list[list[int]], kept: np.ndarray) -> list[list[int]] 
     return [curve for curve in left if len(curve) > 1] or None
 
 
-def coordinate_names(m: int) -> list[str]:
-    """x1, y1, x2, y2, …"""
-    return [f"{axis}{j + 1}" for j in range(m) for axis in "xy"]
-
-
 def per_specimen(shapes: Shapes, values: Any) -> pd.Series:
     """A value for each specimen: those given, or the column of `meta` that is named. A Series of ids is matched."""
     if isinstance(values, str):
-        return shapes.meta[options.choice("the column of meta", values, list(shapes.meta))]
+        return shapes.meta[checks.choice("the column of meta", values, list(shapes.meta))]
     if isinstance(values, pd.Series) and values.index.is_unique and set(shapes.ids) <= set(values.index):
         values = values.loc[shapes.ids]
     if len(values) != len(shapes):
@@ -296,114 +294,8 @@ def per_specimen(shapes: Shapes, values: Any) -> pd.Series:
     return pd.Series(values if getattr(values, "ndim", 0) == 1 else list(values)).reset_index(drop=True)
 
 
-def specimen(source: Any, position: Any) -> str:
-    """How a message names a specimen of `source`, which may be `Shapes`, their ids, or None."""
-    ids = source.ids if isinstance(source, Shapes) else source
-    if isinstance(ids, np.ndarray) and ids.dtype == object and ids.ndim == 1 and position < len(ids):
-        return f"specimen {ids[position]!r}"
-    return f"specimen {position}"
-
-
-def _to_array(points: Any, ids: np.ndarray | None) -> np.ndarray:
-    if isinstance(points, np.ma.MaskedArray):
-        points = np.where(np.ma.getmaskarray(points), np.nan, points.data)
-    try:
-        array = np.asarray(points)
-        return array if array.dtype.kind in "iufc" else np.array(array.tolist(), dtype=float)
-    except (TypeError, ValueError):
-        sizes = [len(p) for p in points if hasattr(p, "__len__")] if np.iterable(points) else []
-    if len(set(sizes)) > 1:
-        usual = Counter(sizes).most_common(1)[0][0]
-        odd = next(i for i, size in enumerate(sizes) if size != usual)
-        raise ValueError(
-            f"ragged input: {specimen(ids, odd)} has {sizes[odd]} points where others have {usual}; "
-            "resample outlines to one count, or mark missing landmarks with NaN"
-        )
-    raise ValueError("points must be numbers, two for each point, in an array of shape (m, 2) or (n, m, 2)")
-
-
-def as_complex(
-    points: Points, *, m: int | None = None, missing: bool = False, ids: np.ndarray | None = None
-) -> np.ndarray:
-    """The input check. It gives a complex (…, m) array, which may share memory with the input.
-
-    `m` is the number of points required, and `missing` says whether to accept NaN.
-    """
-    ids = points.ids if isinstance(points, Shapes) else ids
-    array = _to_array(points, ids)
-    if array.size == 0:
-        raise ValueError(f"the input is empty: it has shape {array.shape}")
-    if array.dtype.kind == "c" and array.ndim:
-        z = np.ascontiguousarray(array, complex)
-    elif array.ndim >= 2 and array.shape[-1] == 2:
-        z = np.ascontiguousarray(array, float).view(complex)[..., 0]
-    else:
-        cause = (
-            "these look 3-D, and only 2-D shapes are handled" if array.shape[-1:] == (3,) else "no x, y axis"
-        )
-        raise ValueError(f"points must have shape (m, 2) or (n, m, 2); got {array.shape}: {cause}")
-    if m is not None:
-        require_count(z, m, ids)
-    if z.shape[-1] < 3:
-        raise ValueError(f"a shape needs at least 3 points; {specimen(ids, 0)} has {z.shape[-1]}")
-    if not np.isfinite(z.view(float)).all():
-        rows = z.reshape(-1, z.shape[-1])
-        for i, j in np.argwhere(np.isinf(rows)):
-            raise ValueError(f"{specimen(ids, i)} has an infinite coordinate at point {j}")
-        for i, j in np.argwhere(np.isnan(rows) & (not missing)):
-            raise ValueError(f"{specimen(ids, i)} is missing point {j} (NaN); fill it with shapelab.impute")
-    return z
-
-
-def require_count(z: np.ndarray, m: int, source: Any) -> None:
-    """Refuse shapes that do not have m points."""
-    if z.shape[-1] != m:
-        raise ValueError(f"{specimen(source, 0)} has {z.shape[-1]} points, where {m} are expected")
-
-
-def require_sample(z: np.ndarray) -> np.ndarray:
-    """Complex shapes as (n, m): one shape is a sample of one."""
-    if z.ndim > 2:
-        raise ValueError(f"a sample has shape (n, m, 2); got {(*z.shape, 2)}")
-    return np.atleast_2d(z)
-
-
-def batch_axes(points: Points) -> tuple[int, ...]:
-    """The axes before those of a shape, in input that has passed the check: () for one shape, (n,) for a sample."""
-    array = np.asarray(points)
-    return array.shape[:-1] if array.dtype.kind == "c" else array.shape[:-2]
-
-
-def as_sample(points: Points, **checks: Any) -> np.ndarray:
-    """Like `as_complex`, but always (n, m)."""
-    return require_sample(as_complex(points, **checks))
-
-
-def as_single(points: Points, name: str, **checks: Any) -> np.ndarray:
-    """Like `as_complex`, for an argument that is one shape: (m,)."""
-    z = as_sample(points, **checks)
-    if len(z) != 1:
-        raise ValueError(f"{name} must be one shape of shape (m, 2); got {len(z)} shapes")
-    return z[0]
-
-
-def as_points(z: np.ndarray) -> np.ndarray:
-    """Complex (…, m) as real (…, m, 2), sharing its memory where it can."""
-    return np.ascontiguousarray(z, complex).view(float).reshape(*z.shape, 2)
-
-
 def like(source: Points, z: np.ndarray, **changes: Any) -> Any:
     """`z` as `Shapes` with the names and flags of `source` if that is `Shapes`, or else as a real array."""
     if isinstance(source, Shapes):
         return source.replace(points=z, **changes)
     return marked(as_points(z), changes.get("free_start", has_free_start(source)))
-
-
-def has_free_start(*samples: Points | None) -> bool:
-    """Whether any of the samples says that its start points are arbitrary. A list says so if any of its shapes does."""
-    items = [
-        item for sample in samples for item in (sample if isinstance(sample, list | tuple) else [sample])
-    ]
-    return any(
-        isinstance(item, FreeStartArray) or (isinstance(item, Shapes) and item.free_start) for item in items
-    )

@@ -6,13 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from . import options, packets
-from .design import names, require_known, span, terms_of
+from . import packets
+from ._utils import checks
+from ._utils.formulas import mentions, orthonormal_basis, require_known, terms_of
+from ._utils.points import Points, as_sample
+from ._utils.threads import one_blas_thread
 from .kendall import align, centroid_size, mean_shape, preshape
 from .model.basis import Basis
 from .outline.geometry import steps_from
-from .shapes import Points, Shapes, as_sample, per_specimen
-from .threads import one_blas_thread
+from .shapes import Shapes, per_specimen
 
 AT_ONCE = 2**21  # numbers in a batch of shuffled columns: enough for a quick product, in little memory
 ROUNDING = 1e-10  # relative: statistics that differ by less are tied, and a variance that is smaller is none
@@ -67,7 +69,7 @@ def _beyond(basis: np.ndarray, larger: np.ndarray) -> np.ndarray:
 
 @one_blas_thread()
 def anova(
-    shapes: Points, formula: str, n_permutations: int = 999, random_state: options.Seed = None
+    shapes: Points, formula: str, n_permutations: int = 999, random_state: checks.Seed = None
 ) -> pd.DataFrame:
     """Procrustes analysis of variance: how much of the variation in shape each term explains, and whether by chance.
 
@@ -106,12 +108,12 @@ def anova(
     0.001
     """
     shapes = Shapes(shapes)
-    count, rng = options.count("n_permutations", n_permutations), options.generator(random_state)
+    count, rng = checks.count("n_permutations", n_permutations), checks.generator(random_state)
     Y, meta, n = _deviations(shapes).view(float), shapes.meta, len(shapes)
-    if names(formula, "log_size") and "log_size" not in meta:
+    if mentions(formula, "log_size") and "log_size" not in meta:
         meta = meta.assign(log_size=_log_size(shapes))
     terms = terms_of(formula, meta, shapes.ids)
-    full = span([X for _, X in terms.values()], n)
+    full = orthonormal_basis([X for _, X in terms.values()], n)
     residual_df, residual_ss = n - 1 - full.shape[1], np.sum((Y - full @ (full.T @ Y)) ** 2)
     if residual_df < 1:
         raise ValueError(f"{formula!r} fits all {n} specimens exactly, so nothing is left to test it against")
@@ -119,12 +121,14 @@ def anova(
     rows = {}
     for name, (factors, columns) in terms.items():
         others = {other: X for other, (its_factors, X) in terms.items() if not factors <= its_factors}
-        reduced = span([*others.values()], n)
-        with_term = span([*others.values(), columns], n)
+        reduced = orthonormal_basis([*others.values()], n)
+        with_term = orthonormal_basis([*others.values(), columns], n)
         own = _beyond(reduced, with_term)
         if not (df := own.shape[1]):
             cause = (
-                f"is confounded with {options.listed(others)}" if span([columns], n).size else "does not vary"
+                f"is confounded with {checks.listed(others)}"
+                if orthonormal_basis([columns], n).size
+                else "does not vary"
             )
             raise ValueError(f"the term {name!r} {cause}, so it cannot be tested; drop a term")
         E = Y - reduced @ (reduced.T @ Y)
@@ -149,7 +153,7 @@ def _two_groups(shapes: Shapes, groups: Any) -> pd.Categorical:
     require_known(groups, shapes.ids, "the group")
     labels = pd.Categorical(groups).remove_unused_categories()
     if len(labels.categories) != 2 or labels.value_counts().min() < 2:
-        counts = options.listed(f"{name}: {count}" for name, count in labels.value_counts().items())
+        counts = checks.listed(f"{name}: {count}" for name, count in labels.value_counts().items())
         raise ValueError(f"there must be two groups, of two or more specimens each; got {counts}")
     return labels
 
@@ -165,7 +169,7 @@ def _packet_signals(shapes: Shapes, deviations: np.ndarray, basis: str) -> tuple
     if not shapes.closed:
         raise ValueError("a packet basis needs closed outlines; for landmarks, use basis='points'")
     m = deviations.shape[1]
-    options.require_memory(32 * m * m, "this basis")
+    checks.require_memory(32 * m * m, "this basis")
     nodes = Basis(deviations, preshape(mean_shape(shapes)), basis, WAVELET, None, "entropy").nodes
     signals = packets.synthesise(np.eye(m), nodes, WAVELET)
     level, index = np.array([node for node in nodes for _ in range(m)[packets.span(node, m)]]).T
@@ -181,7 +185,7 @@ def local_differences(
     shapes: Points,
     groups: Any,
     n_permutations: int = 999,
-    random_state: options.Seed = None,
+    random_state: checks.Seed = None,
     *,
     basis: str = "points",
 ) -> pd.DataFrame:
@@ -225,11 +229,11 @@ def local_differences(
     (('large', 'small'), 0.001)
     """
     shapes = Shapes(shapes, closed=not isinstance(shapes, Shapes))
-    count, rng = options.count("n_permutations", n_permutations), options.generator(random_state)
+    count, rng = checks.count("n_permutations", n_permutations), checks.generator(random_state)
     labels, D = _two_groups(shapes, groups), _deviations(shapes)
     n, m = D.shape
     table = pd.DataFrame(index=pd.RangeIndex(m, name="point"))
-    if options.choice("basis", basis, ("points", "wavelet", "best")) != "points":
+    if checks.choice("basis", basis, ("points", "wavelet", "best")) != "points":
         signals, table = _packet_signals(shapes, D, basis)
         D = D @ signals.T
     second = labels.codes == 1

@@ -202,7 +202,7 @@ except ValueError:
 
 
 def test_an_interrupt_stops_the_remaining_work():
-    from shapelab.threads import in_pieces
+    from shapelab._utils.threads import in_pieces
 
     done = []
 
@@ -289,11 +289,13 @@ def test_a_fit_uses_one_blas_thread_and_gives_the_others_back():
 
 @pytest.mark.parametrize("name", ["LOKY_MAX_CPU_COUNT", "OMP_NUM_THREADS", "NUMBA_NUM_THREADS"])
 def test_threads_honour_a_quota(name):
-    assert run("from shapelab.threads import thread_count; print(thread_count(-1))", **{name: "1"}) == "1"
+    assert (
+        run("from shapelab._utils.threads import thread_count; print(thread_count(-1))", **{name: "1"}) == "1"
+    )
 
 
 def test_the_memory_guard_reads_a_containers_limit(tmp_path, monkeypatch):
-    monkeypatch.setattr(sl.outline.resampling.options, "MEMORY_LIMITS", [tmp_path / "memory.max"])
+    monkeypatch.setattr("shapelab._utils.checks.MEMORY_LIMITS", [tmp_path / "memory.max"])
     (tmp_path / "memory.max").write_text("max\n")
     assert sl.resample(GOOD, 100_000).nbytes == 12_800_000
     (tmp_path / "memory.max").write_text("12000000\n")

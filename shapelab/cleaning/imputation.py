@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 from scipy.interpolate import RBFInterpolator
 
+from .._utils.points import Points, as_complex, as_points, as_sample, batch_axes
+from .._utils.threads import one_blas_thread
 from ..kendall.majority import CLEARLY_NEARER, both_distances, laid_on, majority_mean
 from ..kendall.mean import procrustes_mean
 from ..kendall.preshapes import preshape
 from ..model import ShapeModel
 from ..model.completion import require_enough
-from ..shapes import Points, Shapes, as_complex, as_points, as_sample, batch_axes, like
-from ..threads import one_blas_thread
+from ..shapes import Shapes, like
 
 FOLDS = 5  # a specimen is completed by a model of the other four fifths
 TRIALS = 100  # specimens with points hidden on purpose: enough to choose one weight, in tenths

@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._utils.points import Points, as_sample
+from .._utils.threads import one_blas_thread
 from ..kendall import distance, preshape
 from ..kendall.majority import CLEARLY_NEARER, both_distances, laid_on, majority_mean, mirrored
 from ..kendall.starts import match_starts
-from ..shapes import Points, Shapes, as_sample
-from ..threads import one_blas_thread
+from ..shapes import Shapes
 from .order import BOTH_OUT, EACH_OUT, Change, disorder
 from .repeats import originals
 from .strays import strays

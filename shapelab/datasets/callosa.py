@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from .. import options
+from .._utils import checks
+from .._utils.points import Points, as_complex
 from ..kendall.preshapes import preshape, turned_onto
-from ..shapes import Points, Shapes, as_complex
+from ..shapes import Shapes
 from .real import callosum
 
 # Each kind of variation is a standard deviation and a width.
@@ -36,7 +37,7 @@ class CallosumTruth:
     """
 
     def __init__(self, n_points: int) -> None:
-        options.require_memory(2 * 8 * (2 * n_points) ** 2, "the true density")  # _tangent and _root
+        checks.require_memory(2 * 8 * (2 * n_points) ** 2, "the true density")  # _tangent and _root
         self.mean = mean = preshape(callosum(n_points))
         length = np.ptp(mean.real)
         place = np.arange(n_points) / n_points
@@ -113,7 +114,7 @@ def callosum_truth(n_points: int = 512) -> CallosumTruth:
     >>> callosum_truth(32).score_samples(simulate_callosa(5, 32)).shape
     (5,)
     """
-    return CallosumTruth(options.count("n_points", n_points, least=FEWEST_POINTS))
+    return CallosumTruth(checks.count("n_points", n_points, least=FEWEST_POINTS))
 
 
 def simulate_callosa(n: int = 100, n_points: int = 512, random_state: Any = 0) -> Shapes:
@@ -146,9 +147,9 @@ def simulate_callosa(n: int = 100, n_points: int = 512, random_state: Any = 0) -
     >>> simulate_callosa(10, n_points=64)
     Shapes(10 outlines of 64 points)
     """
-    truth = callosum_truth(options.count("n_points", n_points, least=FEWEST_POINTS))
-    rng = options.generator(random_state)
-    options.require_memory(16 * options.count("n", n) * n_points, f"{n:,} simulated callosa")
+    truth = callosum_truth(checks.count("n_points", n_points, least=FEWEST_POINTS))
+    rng = checks.generator(random_state)
+    checks.require_memory(16 * checks.count("n", n) * n_points, f"{n:,} simulated callosa")
     z = truth.sample(n, rng) * LENGTH / np.ptp(truth.mean.real)
     z = z * np.exp(rng.normal(0, 0.06, (n, 1)) + 1j * rng.normal(0, 0.08, (n, 1)))
     z += rng.normal(100, 4, (n, 2)).view(complex)

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 from scipy.ndimage import gaussian_filter
 
-from .. import options
+from .._utils import checks
 from ..shapes import Shapes
 from .vertebrae import DISC, upright_vertebrae
 
@@ -57,10 +57,10 @@ def simulate_radiographs(n: int = 30, size: int = 128, random_state: Any = 0) ->
     >>> films.shape, films.images[0].shape
     ((2, 34, 2), (64, 64))
     """
-    options.require_memory(
-        options.count("n", n) * options.count("size", size, least=SMALLEST) ** 2, "these images"
+    checks.require_memory(
+        checks.count("n", n) * checks.count("size", size, least=SMALLEST) ** 2, "these images"
     )
-    rng = options.generator(random_state)
+    rng = checks.generator(random_state)
     bodies, grades = upright_vertebrae(3 * n, rng)
     y, x = np.mgrid[:size, :size] / size - 0.5
     outlines, images = [], []

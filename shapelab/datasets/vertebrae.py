@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import options
+from .._utils import checks
 from ..shapes import Shapes
 
 #: The upper back, upper front, lower front and lower back corners of a simulated vertebra.
@@ -101,8 +101,8 @@ def simulate_vertebrae(n: int = 2812, random_state: Any = 0) -> Shapes:
     >>> simulate_vertebrae(50)
     Shapes(50 outlines of 34 points; meta: grade)
     """
-    options.require_memory(16 * options.count("n", n) * N_POINTS, f"{n:,} simulated vertebrae")
-    rng = options.generator(random_state)
+    checks.require_memory(16 * checks.count("n", n) * N_POINTS, f"{n:,} simulated vertebrae")
+    rng = checks.generator(random_state)
     z, grade = upright_vertebrae(n, rng)
     z += rng.normal(0, TRACING_NOISE, (n, 2 * N_POINTS)).view(complex)
     z *= 100 * np.exp(rng.normal(0, 0.12, (n, 1)) + 1j * rng.normal(0, 0.2, (n, 1)))

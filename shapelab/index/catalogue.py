@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from .. import options
+from .._utils import checks
+from .._utils.points import Points, as_sample, require_sample
+from .._utils.threads import PIECE, in_pieces
 from ..embedding import embed, weigh
 from ..kendall.fourier import spectrum
 from ..kendall.majority import laid_on, mirrored
 from ..kendall.mean import procrustes_mean
 from ..kendall.preshapes import centre, preshape, require_weightless
 from ..kendall.starts import common_reference, match_starts, matched_preshapes, whole_order
-from ..shapes import Points, Shapes, as_sample, like, require_sample
-from ..threads import PIECE, in_pieces
+from ..shapes import Shapes, like
 from .metrics import Euclidean, FreeStart, Metric, Procrustes, VectorMetric
 from .reweighted import ReweightedEuclidean, ReweightedProcrustes, Sieve
 from .search import Form, Found
@@ -27,7 +28,7 @@ class Catalogue:
         self.preshapes = require_sample(preshape(points))
         self.ids = points.ids.copy() if isinstance(points, Shapes) else None
         self.embedding, self.free_start = embedding, free_start
-        self.weights = options.point_weights(weights, self.preshapes.shape[1], matrix=embedding)
+        self.weights = checks.point_weights(weights, self.preshapes.shape[1], matrix=embedding)
         if self.weights is not None and not embedding and not free_start:
             self._fixed = Procrustes(preshape(points, self.weights))
         self._last_matched: dict[bytes, Sieve] = {}

@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import NotFittedError
 
-from .. import options
-from ..estimator import ShapeEstimator, atomic_fit
+from .._utils import checks
+from .._utils.estimators import ShapeEstimator, atomic_fit
+from .._utils.points import Points, as_complex, has_free_start
+from .._utils.threads import one_blas_thread, thread_count
 from ..kendall.distances import METRICS
-from ..shapes import Points, Shapes, as_complex, has_free_start
-from ..threads import one_blas_thread, thread_count
+from ..shapes import Shapes
 from .catalogue import Catalogue
 from .hits import Hits
 from .kdtree import count_leaves
@@ -120,8 +121,8 @@ class ShapeIndex(ShapeEstimator):
         -------
         self
         """
-        options.choice("metric", self.metric, (*METRICS, "embedding"))
-        options.choice("free_start", self.free_start, (None, False, True))
+        checks.choice("metric", self.metric, (*METRICS, "embedding"))
+        checks.choice("free_start", self.free_start, (None, False, True))
         thread_count(self.n_jobs)
         self.free_start_ = has_free_start(points) if self.free_start is None else bool(self.free_start)
         self._catalogue = Catalogue(points, self.metric == "embedding", self.weights, self.free_start_)
@@ -129,13 +130,13 @@ class ShapeIndex(ShapeEstimator):
         n = len(self._catalogue.preshapes)
         self._settings = _Settings(
             self.metric,
-            options.flag("reflect", self.reflect),
+            checks.flag("reflect", self.reflect),
             self.free_start,
             usual_leaf_size(n)
             if str(self.leaf_size) == "auto"
-            else options.count("leaf_size", self.leaf_size),
-            options.flag("pca", self.pca),
-            options.choice("algorithm", self.algorithm, ("auto", "tree", "scan")),
+            else checks.count("leaf_size", self.leaf_size),
+            checks.flag("pca", self.pca),
+            checks.choice("algorithm", self.algorithm, ("auto", "tree", "scan")),
         )
         self._trees: dict[Metric, Tree | None] = {}
         self._tree(self._catalogue.metric(self.free_start_))
@@ -191,13 +192,13 @@ class ShapeIndex(ShapeEstimator):
             raise NotFittedError("this ShapeIndex holds no shapes yet: call fit first")
         catalogue, settings = self._catalogue, self._settings
         size, m = catalogue.preshapes.shape
-        if options.count("k", k) > size:
+        if checks.count("k", k) > size:
             raise ValueError(f"k={k} is more than the {size} shapes in the index")
         batch = as_complex(points, m=m, missing=True).shape[:-1]
-        options.require_memory(Hits.BYTES * math.prod(batch) * k, f"{k:,} hits for each of these queries")
+        checks.require_memory(Hits.BYTES * math.prod(batch) * k, f"{k:,} hits for each of these queries")
         free_start = self.free_start_ or (settings.free_start is None and has_free_start(points))
-        reflect = settings.reflect if reflect is None else options.flag("reflect", reflect)
-        weights = options.point_weights(weights, m, matrix=catalogue.embedding)
+        reflect = settings.reflect if reflect is None else checks.flag("reflect", reflect)
+        weights = checks.point_weights(weights, m, matrix=catalogue.embedding)
         points = catalogue.completed(points, free_start, weights)
 
         tree = self._tree(catalogue.metric(free_start)) if weights is None else None

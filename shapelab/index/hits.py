@@ -6,9 +6,8 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from ..free_start import marked
+from .._utils.points import Points, as_complex, as_points, has_free_start, marked
 from ..kendall.fourier import renumber
-from ..shapes import Points, as_complex, as_points, has_free_start
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import options
+from .._utils import checks
 
 SPREAD_SAMPLE = 128  # points that are enough to tell which coordinate of a node varies most
 
@@ -90,10 +90,10 @@ class PlaneTree:
     """
 
     def __init__(self, points: ArrayLike, leaf_size: int = 8) -> None:
-        self.points = options.numbers("points", points)
+        self.points = checks.numbers("points", points)
         if self.points.ndim != 2 or self.points.shape[1] != 2 or not len(self.points):
             raise ValueError(f"points must have shape (n, 2); got {self.points.shape}")
-        self._tree = build(self.points, options.count("leaf_size", leaf_size))
+        self._tree = build(self.points, checks.count("leaf_size", leaf_size))
         self.members = np.split(self._tree.order, range(leaf_size, len(self.points), leaf_size))
         self.boxes = np.array([np.quantile(self.points[leaf], [0, 1], axis=0) for leaf in self.members])
 
@@ -113,8 +113,8 @@ class PlaneTree:
             The `neighbours`, the `radius` that reaches the last of them, the `leaves` that were opened, and the
             number of `node_tests`.
         """
-        place = options.numbers("query", query).reshape(2)
-        if options.count("k", k) > len(self.points):
+        place = checks.numbers("query", query).reshape(2)
+        if checks.count("k", k) > len(self.points):
             raise ValueError(f"k={k} is more than the {len(self.points)} points")
 
         def search(first: int, last: int, best: Visit) -> Visit:

@@ -6,9 +6,9 @@ which halves the memory to be read. They only sift: the distances themselves are
 
 import numpy as np
 
+from .._utils.threads import PIECE, in_pieces
 from ..kendall.preshapes import centre, least_gap, norm, preshape
 from ..shapes import Shapes
-from ..threads import PIECE, in_pieces
 from .metrics import Metric, rounding
 
 

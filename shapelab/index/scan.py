@@ -4,7 +4,7 @@ from functools import reduce
 
 import numpy as np
 
-from ..threads import in_pieces
+from .._utils.threads import in_pieces
 from .search import Candidates, Form, exact_distances
 
 TABLE = 2**19  # entries in one table, which then stays in the processor's cache

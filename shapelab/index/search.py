@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
-from ..threads import PIECE, in_pieces
+from .._utils.threads import PIECE, in_pieces
 from .metrics import Metric
 
 TIE = 2.0**-40  # distances are ranked in steps of this, about 1e-12, so that rounding does not break a tie

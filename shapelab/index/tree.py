@@ -7,8 +7,8 @@ import math
 
 import numpy as np
 
+from .._utils.threads import PIECE, in_pieces, thread_count
 from ..kendall.preshapes import NEAR
-from ..threads import PIECE, in_pieces, thread_count
 from .codes import Encoder
 from .kdtree import build
 from .metrics import Procrustes, VectorMetric, some_of

@@ -5,7 +5,7 @@ import warnings
 from collections import Counter
 from pathlib import Path, PureWindowsPath
 
-from ..options import listed
+from .._utils.checks import listed
 from ..pictures import IMAGES
 from ..tabular.text import natural
 from .formats import ENDINGS, parse

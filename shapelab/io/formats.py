@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from ..options import listed
+from .._utils.checks import listed
 from ..pictures import IMAGES
 from ..tabular.limits import MOST_BYTES
 from ..tabular.rows import WORKBOOKS, sheets, text_rows

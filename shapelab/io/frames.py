@@ -4,10 +4,10 @@ import warnings
 
 import numpy as np
 
+from .._utils.checks import listed
+from .._utils.points import as_sample
 from ..kendall.majority import CLEARLY_NEARER, both_distances, majority_mean
-from ..options import listed
 from ..scene import is_complete
-from ..shapes import as_sample
 from .records import Record
 
 

@@ -6,8 +6,8 @@ import numpy as np
 from roifile import ROI_OPTIONS, ROI_TYPE, ImagejRoi
 from scipy.interpolate import CubicSpline
 
+from .._utils.points import as_points
 from ..scene import as_z
-from ..shapes import as_points
 from ..tabular.limits import damaged, open_archive
 from .records import NO_POINTS, NoCoordinates, Record
 

@@ -6,10 +6,10 @@ from collections import Counter
 
 import numpy as np
 
-from .. import options
+from .._utils import checks
+from .._utils.points import as_points
 from ..outline.resampling import arc_length
 from ..scene import as_z
-from ..shapes import as_points
 from ..tabular.text import natural
 from .records import Record
 
@@ -81,7 +81,7 @@ def _match_curves(records: list[Record], curve_points: int | None) -> None:
     sizes = {name: {len(r.curves[name]) for r in records if name in r.curves} for name in names}
     as_stored = curve_points is None and all(len(found) == 1 for found in sizes.values())
     count = CURVE_POINTS if curve_points is None else curve_points
-    options.require_memory(16 * len(records) * len(names) * count, "these curves")
+    checks.require_memory(16 * len(records) * len(names) * count, "these curves")
     for record in records:
         curves = {}
         for name in names if named else record.curves:

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from .._utils.points import as_points
 from ..outline.masks import object_outlines
 from ..pictures import read_image
-from ..shapes import as_points
 from .records import Record
 
 

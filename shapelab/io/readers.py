@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .. import options
+from .._utils import checks
+from .._utils.points import as_points
 from ..outline import correspond
 from ..outline.resampling import from_furthest
-from ..shapes import Shapes, as_points
+from ..shapes import Shapes
 from .files import records_in
 from .frames import apply_scales, one_direction, require_same_side
 from .landmarks import landmarks_of
@@ -28,7 +29,7 @@ def _read(path: Any, settings: Settings) -> tuple[list[Record], bool]:
     if not done:
         raise ValueError(f"{path}: no specimen has any coordinates")
     if len(done) < len(records):
-        names = options.listed(record.id for record in records if record.blank)
+        names = checks.listed(record.id for record in records if record.blank)
         warnings.warn(f"not digitised, and kept with every point missing: {names}", stacklevel=3)
     apply_scales(done)
     return records, one_direction(done, settings.y_down)
@@ -36,7 +37,7 @@ def _read(path: Any, settings: Settings) -> tuple[list[Record], bool]:
 
 def _shapes(path: Any, records: list[Record], found: np.ndarray, **flags: Any) -> Shapes:
     """`found` are the points of the records that are not blank."""
-    options.require_memory(len(records) * found[0].nbytes, f"{path}: these specimens")
+    checks.require_memory(len(records) * found[0].nbytes, f"{path}: these specimens")
     points = np.full((len(records), *found.shape[1:]), np.nan)
     points[[not record.blank for record in records]] = found
     meta = pd.DataFrame([record.meta for record in records], index=range(len(records)))
@@ -108,7 +109,7 @@ def read_landmarks(
     Shapes(2 configurations of 3 points; meta: site)
     """
     if curve_points not in (None, 0):
-        options.count("curve_points", curve_points, least=2)
+        checks.count("curve_points", curve_points, least=2)
     records, y_down = _read(
         path, Settings(False, decimal, columns, layout, id_column, sheet, encoding, y_down)
     )
@@ -164,10 +165,10 @@ def read_outlines(
     >>> outlines.ids[0], outlines.shape
     ('box', (1, 14, 2))
     """
-    n_points, closed = options.count("n_points", n_points, least=3), options.flag("closed", closed)
+    n_points, closed = checks.count("n_points", n_points, least=3), checks.flag("closed", closed)
     settings = Settings(True, decimal, columns, layout, id_column, sheet, encoding, y_down, objects)
     records, y_down = _read(path, settings)
-    options.require_memory(16 * len(records) * n_points, f"{path}: these outlines")
+    checks.require_memory(16 * len(records) * n_points, f"{path}: these outlines")
     specimens, points, failures = [], [], []
     for record in records:
         try:

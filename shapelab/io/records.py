@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import options
+from .._utils import checks
 from ..outline.masks import OBJECTS
 
 NO_POINTS = np.empty((0, 2))
@@ -28,10 +28,10 @@ class Settings:
     objects: str | None = None
 
     def __post_init__(self) -> None:
-        options.choice("decimal", self.decimal, (None, ".", ","))
-        options.choice("layout", self.layout, (None, "xy", "xxyy"))
-        options.choice("y_down", self.y_down, (None, False, True))
-        options.choice("objects", self.objects, OBJECTS)
+        checks.choice("decimal", self.decimal, (None, ".", ","))
+        checks.choice("layout", self.layout, (None, "xy", "xxyy"))
+        checks.choice("y_down", self.y_down, (None, False, True))
+        checks.choice("objects", self.objects, OBJECTS)
 
 
 @dataclass(slots=True)

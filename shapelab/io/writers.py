@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..shapes import Points, Shapes
+from .._utils.points import Points
+from ..shapes import Shapes
 from ..tabular.rows import guarded
 from .missing import without_codes
 from .tps import NEGATED

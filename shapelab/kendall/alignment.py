@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import options
-from ..free_start import marked
-from ..shapes import Points, as_complex, as_points, as_single, batch_axes, has_free_start, like
+from .._utils import checks
+from .._utils.points import Points, as_complex, as_points, as_single, batch_axes, has_free_start, marked
+from ..shapes import like
 from .majority import facing, majority_mean
 from .mean import procrustes_mean
 from .preshapes import centre, centroid, norm, phase, preshape, turned_onto
@@ -75,7 +75,7 @@ def align(points: Points, to: Points | None = None, reflect: bool = False) -> An
     m = Z.shape[-1]
     Z = Z.reshape(-1, m)
     target = None if to is None else preshape(as_single(to, "to", m=m))
-    if options.flag("reflect", reflect):
+    if checks.flag("reflect", reflect):
         target = majority_mean(Z, free_start) if target is None else target
         Z = facing(Z, target, free_start)[0]
     if free_start:
@@ -110,7 +110,7 @@ def superimpose(points: Points, onto: Points, weights: ArrayLike | None = None) 
     [[1.0, 1.0], [3.0, 1.0], [1.0, 3.0]]
     """
     target = as_single(onto, "onto")
-    z, w = as_complex(points, m=len(target)), options.point_weights(weights, len(target))
+    z, w = as_complex(points, m=len(target)), checks.point_weights(weights, len(target))
     free_start = has_free_start(points, onto)
     if free_start:
         rows = z.reshape(-1, len(target))

@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import options
-from ..free_start import marked
-from ..shapes import Points, as_complex, as_points, has_free_start, require_count
-from ..threads import PIECE, in_pieces
+from .._utils import checks
+from .._utils.points import Points, as_complex, as_points, has_free_start, marked, require_count
+from .._utils.threads import PIECE, in_pieces
 from .fourier import spectrum
 from .preshapes import least_gap, preshape, turned_onto
 from .starts import least_gap_over_starts, match_starts
@@ -67,7 +66,7 @@ def distance(
     """
     pair = _Comparison(a, b, metric, weights, reflect, free_start)
     batch = _paired(pair.A, pair.B)
-    options.require_memory(8 * math.prod(batch), "these distances")
+    checks.require_memory(8 * math.prod(batch), "these distances")
     A, B = np.broadcast_arrays(np.atleast_2d(pair.A), pair.B)
     distances = np.empty(A.shape[:-1])
 
@@ -114,7 +113,7 @@ def pairwise_distances(
     """
     pair = _Comparison(a, a if b is None else b, metric, weights, reflect, free_start)
     batch, m = pair.A.shape[:-1] + pair.B.shape[:-1], pair.A.shape[-1]
-    options.require_memory(8 * math.prod(batch), f"a table of {math.prod(batch):,} distances")
+    checks.require_memory(8 * math.prod(batch), f"a table of {math.prod(batch):,} distances")
     A, B = pair.A.reshape(-1, m), pair.B.reshape(-1, m)
     symmetric = (b is None or b is a) and pair.late_weights is None
     table, side = np.empty((len(A), len(B))), math.isqrt(PIECE)
@@ -140,10 +139,10 @@ class _Comparison:
     def __init__(
         self, a: Points, b: Points, metric: str, weights: Any, reflect: bool, free_start: Any
     ) -> None:
-        self.metric = METRICS[options.choice("metric", metric, METRICS)]
-        self.reflect = options.flag("reflect", reflect)
+        self.metric = METRICS[checks.choice("metric", metric, METRICS)]
+        self.reflect = checks.flag("reflect", reflect)
         self.free_start = (
-            has_free_start(a, b) if free_start is None else options.flag("free_start", free_start)
+            has_free_start(a, b) if free_start is None else checks.flag("free_start", free_start)
         )
         # Weights belong to numbered points, so with free starts they wait until the outlines are matched.
         now = None if self.free_start else weights
@@ -215,10 +214,10 @@ def geodesic(a: Points, b: Points, t: ArrayLike) -> np.ndarray:
     >>> geodesic([(0, 0), (1, 0), (0, 1)], [(0, 0), (3, 0), (0, 1)], [0, 0.5, 1]).shape
     (3, 3, 2)
     """
-    A, B, t = preshape(a), preshape(b), options.numbers("t", t)
+    A, B, t = preshape(a), preshape(b), checks.numbers("t", t)
     m = A.shape[-1]
     require_count(B, m, b)
-    options.require_memory(16 * t.size * math.prod(_paired(A, B)) * m, "this geodesic")
+    checks.require_memory(16 * t.size * math.prod(_paired(A, B)) * m, "this geodesic")
     A, B = np.broadcast_arrays(A, B)
     if has_free_start(a, b):
         rows = B.reshape(-1, m)

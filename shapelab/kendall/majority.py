@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..options import listed
+from .._utils.checks import listed
 from .distances import distance, pairwise_distances
 from .fourier import backwards
 from .mean import procrustes_mean

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg import eigh
 from scipy.sparse.linalg import LinearOperator, eigsh
 
-from ..threads import one_blas_thread
+from .._utils.threads import one_blas_thread
 from .preshapes import norm, phase
 
 LARGE = 300  # shapes and points; beyond this, a few products with Σ Z Z* cost less than forming it

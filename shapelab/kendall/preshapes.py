@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import options
-from ..shapes import Points, as_complex, specimen
+from .._utils import checks
+from .._utils.points import Points, as_complex, specimen
 
 ROUNDING = 1e-15  # a figure this small beside its own coordinates is nothing but their rounding
 SQUARABLE = 1e140  # the squares of sizes between 1 / SQUARABLE and this are well within the range of floats
@@ -73,7 +73,7 @@ def centroid_size(points: Points) -> Any:
 def centre(points: Points, weights: ArrayLike | None = None) -> np.ndarray:
     """z − c, or with weights w · (z − c) / max w, as a new array. A figure whose points coincide is refused."""
     z = as_complex(points, missing=weights is not None)
-    w = options.point_weights(weights, z.shape[-1])
+    w = checks.point_weights(weights, z.shape[-1])
     if w is not None and np.isnan(z).any():
         require_weightless(np.isnan(z), w, points)
         z = np.where(w == 0, z[..., w.argmax(), None], z)

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import fft
 
-from ..shapes import Points, has_free_start, require_count, require_sample
-from ..threads import PIECE, in_pieces
+from .._utils.points import Points, has_free_start, require_count, require_sample
+from .._utils.threads import PIECE, in_pieces
 from .fourier import backwards, highest_peak, renumber, spectrum, upright_peak, waves
 from .mean import usual_turn
 from .preshapes import least_gap, preshape, turned_onto

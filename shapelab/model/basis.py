@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from .. import options, packets
-from ..shapes import as_points
+from .. import packets
+from .._utils import checks
+from .._utils.points import as_points
 from .tangent import compressed, long_axis
 
 BASES = ("best", "wavelet", "pca")
@@ -25,8 +26,8 @@ class Basis:
         self.turn, self.search = long_axis(mu), None
         discriminant = isinstance(deviations, list)
         if not (discriminant or callable(cost)):
-            cost = packets.COSTS[options.choice("cost", cost, packets.COSTS)]
-        if options.choice("basis", basis, BASES) != "best":
+            cost = packets.COSTS[checks.choice("cost", cost, packets.COSTS)]
+        if checks.choice("basis", basis, BASES) != "best":
             self.nodes = packets.wavelet_basis(self.levels if basis == "wavelet" else 0)
             return
         if discriminant:

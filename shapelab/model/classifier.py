@@ -9,13 +9,12 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
-from .. import options
-from ..estimator import ShapeEstimator, atomic_fit
-from ..free_start import marked
+from .._utils import checks
+from .._utils.estimators import ShapeEstimator, atomic_fit
+from .._utils.points import Points, as_points, batch_axes, has_free_start, marked, specimen
+from .._utils.threads import PIECE, in_pieces
 from ..kendall.mean import procrustes_mean
 from ..kendall.starts import matched_preshapes
-from ..shapes import Points, as_points, batch_axes, has_free_start, specimen
-from ..threads import PIECE, in_pieces
 from .basis import Basis
 from .calibration import Calibration
 from .evidence import Prior, best_prior
@@ -154,7 +153,7 @@ class ShapeClassifier(ClassifierMixin, ShapeEstimator):
         """
         check_is_fitted(self)
         Z = matched_preshapes(points, self._mu, self._free_start)
-        options.require_memory(8 * len(Z) * len(self.classes_), "these probabilities")
+        checks.require_memory(8 * len(Z) * len(self.classes_), "these probabilities")
         probabilities = np.empty((len(Z), len(self.classes_)))
 
         def work(rows: slice) -> None:

@@ -4,9 +4,10 @@ from typing import Protocol
 
 import numpy as np
 
+from .._utils.points import Points, specimen
 from ..kendall.majority import laid_on
 from ..kendall.preshapes import centre
-from ..shapes import Points, like, specimen
+from ..shapes import like
 from .covariance import Covariance
 
 # The density is of the shape in its own pose, which depends on the answer; each round gains a digit:

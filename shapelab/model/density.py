@@ -6,14 +6,14 @@ import numpy as np
 from sklearn.base import DensityMixin
 from sklearn.utils.validation import check_is_fitted
 
-from .. import options
-from ..estimator import ShapeEstimator, atomic_fit
-from ..free_start import marked
+from .._utils import checks
+from .._utils.estimators import ShapeEstimator, atomic_fit
+from .._utils.points import Points, as_points, as_sample, batch_axes, has_free_start, marked
+from .._utils.threads import PIECE, in_pieces, one_blas_thread
 from ..kendall.mean import procrustes_mean
 from ..kendall.preshapes import centroid, centroid_size, phase, preshape, turned_onto
 from ..kendall.starts import match_starts, matched_preshapes, whole_order
-from ..shapes import Points, as_points, as_sample, batch_axes, has_free_start, like
-from ..threads import PIECE, in_pieces, one_blas_thread
+from ..shapes import like
 from .basis import Basis
 from .completion import fill, require_enough
 from .conjugate import StudentT
@@ -103,7 +103,7 @@ class ShapeModel(DensityMixin, ShapeEstimator):
         -------
         self
         """
-        proper = options.choice("shrinkage", self.shrinkage, ("auto", None)) == "auto"
+        proper = checks.choice("shrinkage", self.shrinkage, ("auto", None)) == "auto"
         Z = training_preshapes(points)
         if len(Z) < 2:
             raise ValueError("a density needs at least 2 shapes; got 1")
@@ -142,14 +142,14 @@ class ShapeModel(DensityMixin, ShapeEstimator):
             Of the displacements x₁, y₁, x₂, … of the points of `mean_`. Only its part in the tangent space counts.
         """
         prior = self._proper().prior
-        options.require_memory(8 * self.mean_.size**2, "this covariance")
+        checks.require_memory(8 * self.mean_.size**2, "this covariance")
         D, E = prior.diagonals()
         root = np.vstack([np.diag(np.sqrt(D)), prior.scales.warps * np.sqrt(E)[:, None]])
         root = prior.scales.axes.displacements(root).view(float)
         return root.T @ root
 
     @one_blas_thread()
-    def sample(self, n: int = 1, random_state: options.Seed = None) -> np.ndarray:
+    def sample(self, n: int = 1, random_state: checks.Seed = None) -> np.ndarray:
         """Draw random shapes.
 
         Parameters
@@ -165,8 +165,8 @@ class ShapeModel(DensityMixin, ShapeEstimator):
             Centred, at unit size, and lying like the mean.
         """
         check_is_fitted(self)
-        options.require_memory(options.count("n", n) * self.mean_.nbytes, f"{n:,} samples")
-        return marked(as_points(self._density.sample(n, options.generator(random_state))), self._free_start)
+        checks.require_memory(checks.count("n", n) * self.mean_.nbytes, f"{n:,} samples")
+        return marked(as_points(self._density.sample(n, checks.generator(random_state))), self._free_start)
 
     @one_blas_thread()
     def reconstruct(self, points: Points) -> Any:
@@ -278,6 +278,6 @@ class ShapeModel(DensityMixin, ShapeEstimator):
 
         back, shape = order.argsort(axis=1), (*batch_axes(points), len(mu))
         completed = like(points, np.take_along_axis(filled, back, axis=1).reshape(shape))
-        if options.flag("return_std", return_std):
+        if checks.flag("return_std", return_std):
             return completed, np.take_along_axis(std, back, axis=1).reshape(shape)
         return completed

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..shapes import as_points
+from .._utils.points import as_points
 from .axes import Axes, outline_axes, plain_axes
 from .basis import Basis
 from .tangent import long_axis, poses

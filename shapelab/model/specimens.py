@@ -5,11 +5,11 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
+from .._utils.points import Points, as_points, has_free_start, require_sample
 from ..index import ShapeIndex
 from ..kendall.fourier import signed_area
 from ..kendall.preshapes import norm, preshape, turned_onto
 from ..kendall.starts import common_reference, matched_preshapes
-from ..shapes import Points, as_points, has_free_start, require_sample
 
 # Digitisings of one specimen, unless they are identical: a larger cluster is a kind of shape:
 MOST_REPEATS = 8

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ..shapes import Points, Shapes, as_sample
+from .._utils.points import Points, as_sample
+from ..shapes import Shapes
 from .winding import is_tangled
 
 

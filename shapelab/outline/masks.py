@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 
-from .. import options
+from .._utils import checks
+from .._utils.points import as_points
 from ..kendall.fourier import signed_area
 from ..pictures import as_images, image_ids
-from ..shapes import Shapes, as_points
+from ..shapes import Shapes
 from .resampling import from_furthest
 from .starts import correspond
 
@@ -227,8 +228,8 @@ def trace(masks: Any, n_points: int = 128, objects: str | None = None) -> Shapes
     >>> trace([np.hypot(columns - 30, 2 * (rows - 20)) < 25], 32)
     Shapes(1 free-start outlines of 32 points)
     """
-    n_points, masks = options.count("n_points", n_points, least=3), as_images(masks)
-    options.choice("objects", objects, OBJECTS)
+    n_points, masks = checks.count("n_points", n_points, least=3), as_images(masks)
+    checks.choice("objects", objects, OBJECTS)
     points, ids, sources = [], [], []
     for i, (mask, name) in enumerate(zip(masks, image_ids(masks))):
         pixels = np.asarray(mask)

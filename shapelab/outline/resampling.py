@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import options
+from .._utils import checks
+from .._utils.points import Points, as_sample, as_single, batch_axes, specimen
 from ..kendall.preshapes import centre, preshape
-from ..shapes import Points, as_sample, as_single, batch_axes, like, specimen
+from ..shapes import like
 
 
 def resample(
@@ -52,9 +53,9 @@ def resample(
     >>> resample([(0, 0), (2, 0), (2, 2), (0, 2)], 8)[:3].tolist()
     [[0.0, 0.0], [1.0, 0.0], [2.0, 0.0]]
     """
-    n_points, closed = options.count("n_points", n_points, least=3), options.flag("closed", closed)
+    n_points, closed = checks.count("n_points", n_points, least=3), checks.flag("closed", closed)
     paths, batch = _checked_paths(outlines)
-    options.require_memory(16 * len(paths) * n_points, "the resampled outlines")
+    checks.require_memory(16 * len(paths) * n_points, "the resampled outlines")
     stops = _stops(anchors, np.array([len(path) for path in paths]), closed, outlines)
     if closed:  # go once round, from the first anchor back to it
         paths = [np.concatenate([path[first:], path[: first + 1]]) for path, first in zip(paths, stops[:, 0])]
@@ -104,7 +105,7 @@ def _checked_paths(outlines: Any) -> tuple[list[np.ndarray], tuple[int, ...]]:
 
 def _stops(anchors: Any, sizes: np.ndarray, closed: bool, source: Points) -> np.ndarray:
     """The ends of each outline's arcs, increasing: on a closed one they go on past its last point."""
-    given, m = options.numbers("anchors", [0] if anchors is None else anchors), sizes[:, None]
+    given, m = checks.numbers("anchors", [0] if anchors is None else anchors), sizes[:, None]
     if not given.size or given.ndim not in (1, 2) or given.shape[:-1] not in ((), (len(m),)):
         raise ValueError(f"anchors must be one list, or one for each of {len(m)} specimens")
     given = np.broadcast_to(given, (len(m), given.shape[-1]))
@@ -130,7 +131,7 @@ def _checked_counts(counts: Any, shares: np.ndarray, steps: int) -> np.ndarray:
     if counts is None:
         passed = np.round(shares.mean(axis=0).cumsum() * (steps - arcs))
         counts = np.diff(passed, prepend=0) + 1
-    counts = options.numbers("counts", counts)
+    counts = checks.numbers("counts", counts)
     if counts.shape != (arcs,) or counts.min() < 1 or (counts % 1).any() or counts.sum() != steps:
         raise ValueError(f"counts must be {arcs} positive whole numbers that add up to {steps}")
     return counts.astype(int)

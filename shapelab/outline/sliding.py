@@ -11,13 +11,14 @@ from typing import Any
 
 import numpy as np
 
+from .._utils.points import Points, as_sample, as_single, batch_axes, has_free_start
+from .._utils.threads import one_blas_thread
 from ..kendall.distances import distance
 from ..kendall.fourier import backwards
 from ..kendall.mean import procrustes_mean
 from ..kendall.preshapes import phase, preshape
 from ..kendall.starts import match_starts, matched_preshapes
-from ..shapes import Points, Shapes, as_sample, as_single, batch_axes, has_free_start, like
-from ..threads import one_blas_thread
+from ..shapes import Shapes, like
 from .resampling import arc_length, resample
 
 # The warp is a Gaussian process in the plane. Lengths are in radii of the template. Chosen by trial, on real outlines.

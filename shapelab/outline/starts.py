@@ -4,11 +4,12 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from .. import options
+from .._utils import checks
+from .._utils.points import Points, as_complex, as_sample, as_single, batch_axes
 from ..kendall import fourier
 from ..kendall.preshapes import centre, preshape
 from ..kendall.starts import common_reference, match_starts
-from ..shapes import Points, as_complex, as_sample, as_single, batch_axes, like
+from ..shapes import like
 
 
 def renumber(outlines: Points, shift: ArrayLike, reverse: ArrayLike = False) -> Any:
@@ -40,7 +41,7 @@ def renumber(outlines: Points, shift: ArrayLike, reverse: ArrayLike = False) -> 
     centre(outlines)  # refuses a collapsed one
     return like(
         outlines,
-        fourier.renumber(as_complex(outlines), options.numbers("shift", shift), reverse),
+        fourier.renumber(as_complex(outlines), checks.numbers("shift", shift), reverse),
         curves=None,
     )
 

@@ -10,11 +10,12 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from scipy.spatial import ConvexHull
 
-from .. import options
+from .._utils import checks
+from .._utils.points import Points, as_points
 from ..embedding import Morphospace
 from ..outline.looks import as_shapes
 from ..scene import COLORS, as_z, box_around, is_complete
-from ..shapes import Points, Shapes, as_points, per_specimen
+from ..shapes import Shapes, per_specimen
 from ..tabular.text import natural
 from .drawing import axes_or_new, draw
 
@@ -120,8 +121,8 @@ def morphospace(
     >>> sl.plot.morphospace(mice, color="group").get_xlabel()
     'PC 1 (38%)'
     """
-    sample, regions = as_shapes(shapes), options.choice("regions", regions, (None, "hull", "ellipse"))
-    pair = [options.count("a component", number) - 1 for number in np.ravel(components)]
+    sample, regions = as_shapes(shapes), checks.choice("regions", regions, (None, "hull", "ellipse"))
+    pair = [checks.count("a component", number) - 1 for number in np.ravel(components)]
     whole = is_complete(sample.points)
     space = Morphospace(sample[whole] if whole.any() else sample, max(pair) + 1)
     if len(set(pair)) != 2 or len(pair) != 2 or max(pair) >= len(space.shares):
@@ -131,7 +132,7 @@ def morphospace(
     ax, scores = axes_or_new(ax, (6.5, 4.8)), space.scores[:, pair]
     if not whole.all():
         ax.annotate(f"{(~whole).sum()} incomplete, left out", (0.01, 0.01), xycoords="axes fraction", size=8)
-    if options.count("grid", grid, least=0):
+    if checks.count("grid", grid, least=0):
         _draw_glyphs(ax, space, pair, grid, sample)
 
     values = per_specimen(sample, [""] * len(sample) if color is None else color)[whole]

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from .. import options
+from .._utils import checks
+from .._utils.points import Points, as_points
 from ..kendall import mean_shape
 from ..outline.geometry import outward_normals, steps_from
 from ..outline.looks import as_shapes
 from ..scene import COLORS, as_z, lines_of
-from ..shapes import Points, as_points
 from .drawing import axes_or_new, bare, draw, legend_below
 
 # In radii of the mean, at most, when the magnification is chosen: clear, and still near its point.
@@ -83,7 +83,7 @@ def differences(
     >>> mice = sl.datasets.mouse_vertebrae()[30:]
     >>> ax = sl.plot.differences(mice, sl.local_differences(mice, "group", random_state=0))
     """
-    sample, level = as_shapes(shapes), options.amount("level", level)
+    sample, level = as_shapes(shapes), checks.amount("level", level)
     mean = as_z(mean_shape(sample))
     table = table.sort_index()
     if "level" in table or len(table) != len(mean) or (by_scale is not None and "level" not in by_scale):
@@ -94,7 +94,7 @@ def differences(
     if magnify is None:
         room = LONGEST_ARROW * np.abs(mean).max()
         magnify = max([1, *(factor for factor in MAGNIFICATIONS if factor * np.abs(moves).max() <= room)])
-    ends = mean + options.amount("magnify", magnify) * moves
+    ends = mean + checks.amount("magnify", magnify) * moves
 
     ax = axes_or_new(ax, (5.2, 4.6))
     draw(ax, mean[None], sample, "other", lw=1.3)

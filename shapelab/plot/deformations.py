@@ -6,12 +6,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from .. import options
-from ..free_start import marked
+from .._utils import checks
+from .._utils.points import Points, as_points, as_single, has_free_start, marked
 from ..kendall import align, preshape
 from ..outline.looks import as_shapes
 from ..scene import as_z, box_around, loose_points
-from ..shapes import Points, Shapes, as_points, as_single, has_free_start
+from ..shapes import Shapes
 from .drawing import axes_or_new, bare, draw
 
 CELLS = 16  # along the grid's longer side
@@ -82,7 +82,7 @@ def deformation_grid(
     start = preshape(start[both])
     free_start = has_free_start(source, target) and both.all()
     aligned = align(marked(as_points(end[both]), free_start), to=start)
-    end = start + options.amount("magnify", magnify) * (as_z(aligned).reshape(-1) - start)
+    end = start + checks.amount("magnify", magnify) * (as_z(aligned).reshape(-1) - start)
     mesh = _mesh_around(start)
     spline = RBFInterpolator(as_points(start), as_points(end), smoothing=SMOOTHING)
     bent = spline(as_points(mesh.ravel())).reshape(*mesh.shape, 2)

@@ -7,8 +7,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
+from .._utils.points import as_points
 from ..scene import COLORS, lines_of, loose_points
-from ..shapes import Shapes, as_points
+from ..shapes import Shapes
 
 
 def axes_or_new(ax: Axes | None, size: tuple[float, float]) -> Axes:

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from .. import options
+from .._utils import checks
+from .._utils.points import Points, as_points, as_sample, as_single
 from ..index import Hits
 from ..kendall import superimpose
 from ..outline.looks import as_shapes
 from ..scene import COLORS, Panel, image_crop, portrait
-from ..shapes import Points, Shapes, as_points, as_sample, as_single, per_specimen
+from ..shapes import Shapes, per_specimen
 from .drawing import axes_or_new, bare
 
 MOST_SHAPES = 200  # in one gallery: 25 rows of 8 are already several screens long
@@ -89,7 +90,7 @@ def gallery(
         labels = per_specimen(sample, labels)
     else:
         labels = sample.ids if isinstance(shapes, Shapes) else [""] * n
-    columns = min(options.count("columns", columns), n)
+    columns = min(checks.count("columns", columns), n)
     pitch = 1.02 + 0.15 * max(len(str(label).splitlines()) for label in labels)
     rows = math.ceil(n / columns)
     ax = axes_or_new(ax, (1.1 * columns + 0.2, 1.1 * pitch * rows + 0.4))

@@ -11,10 +11,10 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from .. import options
-from ..estimator import atomic_fit
+from .._utils import checks
+from .._utils.estimators import atomic_fit
+from .._utils.points import as_points, as_single
 from ..outline import trace
-from ..shapes import as_points, as_single
 from .crossing import first_crossing
 from .curves import OFFSETS, STEPS, field_lines, outward_normals
 from .image import Patch, checked_image
@@ -169,7 +169,7 @@ class BoundaryModel(BaseEstimator):
     16
     """
 
-    def __init__(self, random_state: options.Seed = 0) -> None:
+    def __init__(self, random_state: checks.Seed = 0) -> None:
         self.random_state = random_state
 
     @atomic_fit
@@ -204,7 +204,7 @@ class BoundaryModel(BaseEstimator):
             raise ValueError(
                 f"there must be a mask for each image, and at least one; got {len(images)} and {len(masks)}"
             )
-        rng = options.generator(self.random_state)
+        rng = checks.generator(self.random_state)
         templates_each = max(N_TEMPLATES // len(images), 1)
         examples = []
         for i, (image, mask) in enumerate(zip(images, masks)):

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..shapes import Points, as_points, as_single
+from .._utils.points import Points, as_points, as_single
 
 BATCH = 2048  # pieces whose neighbours are listed at once: it bounds the memory, and changes no result
 SLACK = 1.01  # on the distance within which pieces are neighbours, so that rounding cannot hide a touch

@@ -7,8 +7,8 @@ wire. They leave it at right angles, and never cross, because the field has one 
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from .._utils.points import Points, as_points
 from ..outline import signed_area
-from ..shapes import Points, as_points
 from .crossing import loop, meetings
 from .template import checked_reach, checked_template
 

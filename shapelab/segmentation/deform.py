@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .. import options
-from ..shapes import Points, as_points
+from .._utils import checks
+from .._utils.points import Points, as_points
 from .crossing import first_crossing
 from .pins import bent_through, checked_pins
 from .pose import posed
@@ -118,7 +118,7 @@ def segment(
     16
     """
     search = Search(image, template, boundary, reach)
-    smoothness = options.amount("smoothness", smoothness)
+    smoothness = checks.amount("smoothness", smoothness)
     positions = checked_pins(pins, search.template, search.image, search.reach)
     model = None if prior is None else Prior(prior, search.template)
     searches = POSE_SEARCHES if model is None else PRIOR_SEARCHES

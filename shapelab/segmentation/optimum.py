@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import options
+from .._utils import checks
 
 
 def round_from(start: int | None, costs: np.ndarray, stiffness: np.ndarray) -> np.ndarray:
@@ -79,7 +79,7 @@ def optimal_path(costs: Any, stiffness: Any) -> tuple[np.ndarray, float]:
     is_table = costs.ndim == 2 and costs.size > 0
     if not is_table or not (costs > -np.inf).all() or not np.isfinite(costs).any(axis=1).all():
         raise ValueError("costs must be a table without NaN, with a finite cost in every row")
-    stiffness = options.numbers("stiffness", stiffness)
+    stiffness = checks.numbers("stiffness", stiffness)
     if stiffness.shape not in [(), (1,), (len(costs),)]:
         raise ValueError(
             f"stiffness must be a number, or one for each of the {len(costs)} rows; got shape {stiffness.shape}"

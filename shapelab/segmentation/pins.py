@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import options
+from .._utils import checks
 from .image import overhang
 
 FURTHEST = 2  # in reaches, from a pin to its template point: as far as correcting the pose could move it
@@ -20,9 +20,9 @@ def checked_pins(pins: Any, template: np.ndarray, image: np.ndarray, reach: floa
         raise ValueError("pins must be a dict {point: (x, y)}")
     positions = {}
     for point, place in pins.items():
-        if options.count("a pinned point", point, least=0) >= len(template):
+        if checks.count("a pinned point", point, least=0) >= len(template):
             raise ValueError(f"pin {point}: the template's points are numbered from 0 to {len(template) - 1}")
-        xy = options.numbers(f"pin {point}", place)
+        xy = checks.numbers(f"pin {point}", place)
         if xy.shape != (2,) or overhang(image, xy[0] + 1j * xy[1]) > 0:
             raise ValueError(f"pin {point} must be an (x, y) on the image; got {place!r}")
         position = complex(*xy)

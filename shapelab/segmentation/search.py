@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..shapes import Points
+from .._utils.points import Points
 from .boundary import BoundaryModel
 from .crossing import first_crossing
 from .curves import OFFSETS, STEPS, field_lines, kept_apart, outward_normals

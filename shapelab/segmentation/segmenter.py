@@ -8,13 +8,14 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 from tqdm import tqdm
 
-from .. import options
-from ..estimator import atomic_fit
+from .._utils import checks
+from .._utils.estimators import atomic_fit
+from .._utils.points import as_points, as_sample
+from .._utils.threads import one_blas_thread
 from ..model import ShapeModel
 from ..outline import resample, slide
 from ..pictures import as_images, image_ids
-from ..shapes import Shapes, as_points, as_sample
-from ..threads import one_blas_thread
+from ..shapes import Shapes
 from .boundary import BoundaryModel
 from .crossing import first_crossing
 from .deform import improved_start
@@ -74,7 +75,7 @@ class Segmenter(BaseEstimator):
     ((2, 64, 2), ['confidence'])
     """
 
-    def __init__(self, n_points: int = 64, random_state: options.Seed = 0, progress: bool = True) -> None:
+    def __init__(self, n_points: int = 64, random_state: checks.Seed = 0, progress: bool = True) -> None:
         self.n_points = n_points
         self.random_state = random_state
         self.progress = progress
@@ -105,7 +106,7 @@ class Segmenter(BaseEstimator):
         >>> Segmenter(32).fit(masks, masks).template_.shape
         (32, 2)
         """
-        n_points = options.count("n_points", self.n_points, least=3)
+        n_points = checks.count("n_points", self.n_points, least=3)
         images, masks = as_images(images), as_images(masks)
         check_pairs(images, masks, least=2)
         greys = [grey_image(image, f"image {name}") for image, name in zip(images, image_ids(images))]

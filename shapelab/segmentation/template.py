@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from .. import options
+from .._utils import checks
+from .._utils.points import Points, as_single
 from ..kendall import preshape
 from ..outline import signed_area
-from ..shapes import Points, as_single
 from .crossing import first_crossing
 
 FLAT = 1e-9  # an area below this share of the squared extent is only rounding
@@ -42,6 +42,6 @@ def checked_reach(z: np.ndarray, reach: float | None) -> float:
     """`reach`, or its default."""
     if reach is None:
         return usual_reach(z)
-    if options.amount("reach", reach) == 0:
+    if checks.amount("reach", reach) == 0:
         raise ValueError("reach must be positive")
     return float(reach)

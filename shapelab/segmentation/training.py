@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import fft
 
+from .._utils.points import as_points, as_sample
 from ..kendall.fourier import backwards, signed_area
 from ..kendall.majority import laid_on
 from ..kendall.mean import procrustes_mean
@@ -12,7 +13,6 @@ from ..kendall.preshapes import phase, preshape
 from ..outline import resample, slide
 from ..outline.masks import object_outlines
 from ..pictures import ImageFile
-from ..shapes import as_points, as_sample
 
 ROUNDS = 3  # of choosing starts and taking the mean again; the second seldom changes any
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..options import listed
+from .._utils.checks import listed
 from .numbers import typed
 from .rows import WORKBOOKS, Rows, columns_of, distinct, sheets, text_rows
 from .text import read_text

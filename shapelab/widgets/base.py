@@ -12,10 +12,11 @@ import anywidget
 import numpy as np
 import traitlets
 
+from .._utils.points import Points
 from ..outline.looks import as_shapes
 from ..saving import INVITATION
 from ..scene import Panel, is_complete
-from ..shapes import Points, Shapes
+from ..shapes import Shapes
 from .controls import button
 from .still import still
 

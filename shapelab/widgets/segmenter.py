@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from traitlets import Bool, Float, Unicode
 
+from .._utils.points import Points, as_points, as_single
 from ..outline import slide
 from ..pictures import as_images, decoded, image_ids
 from ..scene import Panel, as_z, box_around
 from ..segmentation import Segmenter, segment
-from ..shapes import Points, Shapes, as_points, as_single
+from ..shapes import Shapes
 from .base import Explorer, View
 from .controls import file_chooser, menu, slider, switch
 

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from traitlets import Float
 
+from .._utils.points import as_points
 from ..kendall import distance, triangle_sphere
 from ..scene import Panel
-from ..shapes import as_points
 from .base import Explorer, View
 from .controls import slider
 

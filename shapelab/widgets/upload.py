@@ -10,12 +10,13 @@ from typing import Any
 
 from traitlets import Unicode
 
+from .._utils.checks import listed
+from .._utils.points import Points
 from ..cleaning import screen
 from ..datasets import mosquito_wings
 from ..io import read_landmarks, read_outlines
-from ..options import listed
 from ..pictures import IMAGES
-from ..shapes import Points, Shapes
+from ..shapes import Shapes
 from ..tabular.rows import WORKBOOKS
 from .controls import file_chooser, menu
 from .query import NEIGHBOURS, QueryExplorer

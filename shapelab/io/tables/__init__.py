@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ...options import listed
+from ..._utils.checks import listed
 from ...tabular.numbers import NUMBER, parse_numbers
 from ...tabular.rows import Rows, columns_of, distinct
 from ..missing import coded_as_missing

@@ -5,8 +5,8 @@ import warnings
 from collections import Counter
 from itertools import groupby, pairwise
 
-from ...options import listed
-from ...shapes import coordinate_names
+from ..._utils.checks import listed
+from ..._utils.points import coordinate_names
 from ...tabular.numbers import BLANKS, NUMBER
 from ...tabular.text import natural
 from ..records import NoCoordinates, three_d

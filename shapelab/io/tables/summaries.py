@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ...options import listed
+from ..._utils.checks import listed
 from ...tabular.rows import Rows
 
 AGREES = 1e-3  # relative, besides the rounding of the row as written

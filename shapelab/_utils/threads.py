@@ -16,7 +16,7 @@ import joblib
 import scipy.linalg  # noqa: F401  SciPy has a BLAS of its own, which must be loaded to be limited
 from threadpoolctl import ThreadpoolController
 
-from . import options
+from . import checks
 
 #: The numbers in one piece of work: enough to hide Python's overhead, and few enough to stay in the cache.
 PIECE = 2**16
@@ -33,7 +33,7 @@ def thread_count(n_jobs: int | None) -> int:
     """The number of threads for `n_jobs`: None and −1 are every core, and −2 is all but one."""
     if n_jobs is None:
         return cores()
-    if options.count("n_jobs", n_jobs, least=None) == 0:
+    if checks.count("n_jobs", n_jobs, least=None) == 0:
         raise ValueError("n_jobs must not be 0: use 1 for one thread, or -1 for all cores")
     return min(n_jobs, cores()) if n_jobs > 0 else max(cores() + 1 + n_jobs, 1)
 

@@ -7,13 +7,13 @@ import pandas as pd
 from formulaic import Formula
 from formulaic.errors import FormulaicError
 
-from .options import listed
+from .checks import listed
 
 UNKNOWN = ("", "na", "n/a", "#n/a", "nan", "?")  # as text among a factor's levels
 DEPENDENT = 1e-9  # a singular value this small, among columns of unit length, is rounding
 
 
-def span(columns: list[np.ndarray], n: int) -> np.ndarray:
+def orthonormal_basis(columns: list[np.ndarray], n: int) -> np.ndarray:
     """An orthonormal basis (n, rank) of what the columns add to an intercept."""
     X = np.hstack([np.empty((n, 0)), *columns])
     X = X[:, np.ptp(X, axis=0) > DEPENDENT * np.abs(X).max(axis=0)]
@@ -31,7 +31,7 @@ def require_known(values: pd.Series, ids: np.ndarray, name: str) -> None:
         )
 
 
-def names(formula: str, name: str) -> bool:
+def mentions(formula: str, name: str) -> bool:
     """Whether a formula names a column. In "shape ~ C(site)", only site is one."""
     return bool(re.search(rf"(?<![\w.]){re.escape(name)}(?![\w(])", formula.rpartition("~")[2]))
 
@@ -59,7 +59,7 @@ def terms_of(formula: str, table: pd.DataFrame, ids: np.ndarray) -> dict[str, tu
         parsed = Formula(formula.rpartition("~")[2])
     except (FormulaicError, SyntaxError) as error:
         raise ValueError(f"the formula {formula!r} cannot be read: {str(error).splitlines()[0]}") from None
-    used = {str(name): _covariate(table[name], ids) for name in table if names(formula, str(name))}
+    used = {str(name): _covariate(table[name], ids) for name in table if mentions(formula, str(name))}
     try:
         with np.errstate(all="ignore"):
             matrix = parsed.get_model_matrix(pd.DataFrame(used, table.index), context={}, na_action="ignore")

@@ -1,0 +1,1 @@
+"""Helpers that are no part of the course: checks of input, threads, and formulas."""
