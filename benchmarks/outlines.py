@@ -18,7 +18,7 @@ from skimage.segmentation import active_contour
 from sklearn.model_selection import GroupKFold
 
 import shapelab as sl
-from shapelab.pictures import IMAGES
+from shapelab.io.images import IMAGES
 
 from .common import extra, ms, seconds, times
 

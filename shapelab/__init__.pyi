@@ -16,6 +16,7 @@ from .index import Hits as Hits
 from .index import ShapeIndex as ShapeIndex
 from .io import read_landmarks as read_landmarks
 from .io import read_outlines as read_outlines
+from .io import trace as trace
 from .io import write_table as write_table
 from .io import write_tps as write_tps
 from .kendall import align as align
@@ -30,7 +31,6 @@ from .model import ShapeModel as ShapeModel
 from .outline import correspond as correspond
 from .outline import resample as resample
 from .outline import slide as slide
-from .outline import trace as trace
 from .segmentation import BoundaryModel as BoundaryModel
 from .segmentation import Segmenter as Segmenter
 from .segmentation import segment as segment

@@ -8,6 +8,8 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 
+from ._utils.points import as_z
+
 #: One colour for each role, throughout the course. They stay apart for colour-blind readers, on light and dark.
 COLORS = {
     "query": "#D55E00",
@@ -53,17 +55,6 @@ def box_around(z: np.ndarray, margin: float = 0.1, square: bool = True) -> tuple
     side = max((high - low).real, (high - low).imag) or 1.0
     half = ((1 + 1j) * side if square else high - low) / 2 + (1 + 1j) * margin * side
     return (low + high) / 2 - half, (low + high) / 2 + half
-
-
-def as_z(points: Any) -> np.ndarray:
-    """Real (…, 2) or complex positions as complex ones."""
-    array = np.asarray(points)
-    return array if array.dtype.kind == "c" else array[..., 0] + 1j * array[..., 1]
-
-
-def is_complete(points: np.ndarray) -> np.ndarray:
-    """Which of the shapes (n, m, 2) miss no point: (n,)."""
-    return ~np.isnan(points).any(axis=(1, 2))
 
 
 def lines_of(z: np.ndarray, closed: bool, curves: Any) -> list[np.ndarray]:

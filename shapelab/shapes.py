@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from . import scene, tabular
 from ._utils import checks
 from ._utils.points import (
     Points,
@@ -175,7 +174,9 @@ class Shapes:
         -------
         Shapes
         """
-        return self.replace(meta=tabular.joined(self.meta, self.ids, table, on))
+        from .io.spreadsheets import joined
+
+        return self.replace(meta=joined(self.meta, self.ids, table, on))
 
     def to_frame(self) -> pd.DataFrame:
         """The sample as a table.
@@ -197,7 +198,9 @@ class Shapes:
         return f"Shapes({len(self)} {kind} of {self.shape[1]} points{columns})"
 
     def _repr_html_(self) -> str:
-        return scene.preview(repr(self), self.points, self.ids, self.images, self)
+        from .scene import preview
+
+        return preview(repr(self), self.points, self.ids, self.images, self)
 
 
 def concatenate(samples: Iterable[Points]) -> Shapes:

@@ -148,3 +148,14 @@ def has_free_start(*samples: Points | None) -> bool:
     """Whether any of the samples says that its start points are arbitrary. A list says so if any of its shapes does."""
     lists = (sample if isinstance(sample, list | tuple) else [sample] for sample in samples)
     return any(getattr(item, "free_start", False) is True for items in lists for item in items)
+
+
+def as_z(points: Any) -> np.ndarray:
+    """Real (…, 2) or complex positions as complex ones."""
+    array = np.asarray(points)
+    return array if array.dtype.kind == "c" else array[..., 0] + 1j * array[..., 1]
+
+
+def is_complete(points: np.ndarray) -> np.ndarray:
+    """Which of the shapes (n, m, 2) miss no point: (n,)."""
+    return ~np.isnan(points).any(axis=(1, 2))

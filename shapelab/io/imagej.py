@@ -6,10 +6,8 @@ import numpy as np
 from roifile import ROI_OPTIONS, ROI_TYPE, ImagejRoi
 from scipy.interpolate import CubicSpline
 
-from .._utils.points import as_points
-from ..scene import as_z
-from ..tabular.limits import damaged, open_archive
-from .records import NO_POINTS, NoCoordinates, Record
+from .._utils.points import as_points, as_z
+from .records import NO_POINTS, NoCoordinates, Record, damaged, open_archive
 
 LINES = (ROI_TYPE.LINE, ROI_TYPE.POLYLINE, ROI_TYPE.FREELINE, ROI_TYPE.ANGLE)
 CIRCLE = np.exp(2j * np.pi * (np.arange(360) + 0.5) / 360)  # a point for each degree, and none on an axis

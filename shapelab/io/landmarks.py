@@ -7,11 +7,10 @@ from collections import Counter
 import numpy as np
 
 from .._utils import checks
-from .._utils.points import as_points
+from .._utils.points import as_points, as_z
 from ..outline.resampling import arc_length
-from ..scene import as_z
-from ..tabular.text import natural
 from .records import Record
+from .text import natural
 
 # With more names in all than this many times one specimen's, they name rows and not landmarks.
 SHARED_NAMES = 1.5

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from .._utils.points import as_z
 from ..outline import signed_area
-from ..outline.masks import SPECK, chosen, without_staircase
-from ..outline.winding import is_tangled
-from ..scene import as_z
-from ..tabular.text import natural
+from ..outline.geometry import is_tangled
+from .masks import SPECK, chosen, without_staircase
 from .records import Record
+from .text import natural
 
 # A gap is an opening if it is this many times the longest step, and also this share of the whole way round:
 WIDE_GAP, LONG_GAP = 2.5, 0.05

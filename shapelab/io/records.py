@@ -1,14 +1,19 @@
-"""What a parser is told, and what it gives back: a record for each specimen, or an error that names the cause."""
+"""What all readers and writers share: a record for each specimen, the codes for a missing point, and the limits."""
 
 import math
-from collections.abc import Sequence
+import zipfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from .._utils import checks
-from ..outline.masks import OBJECTS
+
+OBJECTS = (None, "largest", "all")
+
 
 NO_POINTS = np.empty((0, 2))
 
@@ -72,3 +77,57 @@ class NoCoordinates(ValueError):
 def three_d(what: str) -> ValueError:
     """The error for 3-D data."""
     return ValueError(f"{what}: the data are 3-D, and only 2-D shapes are handled. z is never dropped")
+
+
+CODES = (9999, -999, -9999)
+PIXELS = 20  # coordinates that go beyond this are taken for pixels, which are negative only by a slip
+STRAY = 0.25  # of the points; in centred data, three times as many have a negative coordinate
+
+
+def coded_as_missing(points: np.ndarray, tps: bool = False) -> np.ndarray:
+    """Which points (…, 2) of a file have a code for both coordinates.
+
+    −1 is a code among pixels with few negative points; and in TPS, whose own code it is, wherever there is no other.
+    """
+    x, y = points[..., 0], points[..., 1]
+    twice = x == y
+    coded, minus_one = twice & np.isin(x, CODES), twice & (x == -1)
+    if not minus_one.any():
+        return coded
+    others = points[~coded & ~minus_one & ~np.isnan(x)]
+    negative = (others < 0).any(axis=1)
+    among_pixels = (others > PIXELS).any() and negative.mean() < STRAY
+    return coded | minus_one if among_pixels or (tps and not negative.any()) else coded
+
+
+def without_codes(points: np.ndarray, tps: bool = False) -> np.ndarray:
+    """Points to be written. A real one that would read back as missing is moved by one unit in the last place."""
+    return np.where(coded_as_missing(points, tps)[..., None], np.nextafter(points, 0), points)
+
+
+MOST_BYTES = 2**29  # of a file
+MOST_UNPACKED = 2**27  # bytes inside a zip archive or an Excel workbook
+MOST_PIXELS = 64_000_000
+MOST_CELLS = 20_000_000  # of a worksheet
+
+
+@contextmanager
+def damaged(kind: str) -> Iterator[None]:
+    """Turn whatever a library raises on a broken binary file into a ValueError."""
+    try:
+        yield
+    except (ValueError, MemoryError):
+        raise
+    except Exception as error:
+        raise ValueError(f"cannot be read as {kind}: {error}") from error
+
+
+def open_archive(path: Path) -> zipfile.ZipFile:
+    """A zip archive, unless it unpacks to more than the limit."""
+    archive = zipfile.ZipFile(path)
+    if (size := sum(entry.file_size for entry in archive.infolist())) > MOST_UNPACKED:
+        archive.close()
+        raise ValueError(
+            f"unpacks to {size / 2**20:,.0f} MiB, above the limit of {MOST_UNPACKED // 2**20} MiB"
+        )
+    return archive

@@ -1,17 +1,53 @@
-"""The TPS format of tpsDig."""
+"""Text with an x and a y on each line: the TPS format of tpsDig, and the .pts files of face models."""
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain, pairwise
 from pathlib import PureWindowsPath
 
 import numpy as np
 
-from ..tabular.numbers import NUMBER, parse_numbers
-from ..tabular.text import line_at
-from .missing import coded_as_missing
-from .point_blocks import Block, parse_blocks
-from .records import NO_POINTS, Record, three_d
+from .records import NO_POINTS, Record, coded_as_missing, three_d
+from .text import NUMBER, line_at, parse_numbers
+
+Block = tuple[int, int, int, str]  # its start and end in a text, the points that it declares, and its name
+
+
+def parse_rows(text: str, start: int, end: int, count: int, what: str, decimal: str | None) -> np.ndarray:
+    """`count` rows of x and y between two positions of a text."""
+    body = text[start:end]
+    cells = body.split()
+
+    def rows() -> list[tuple[int, list[str]]]:
+        return [
+            (i, row.split()) for i, row in enumerate(body.split("\n"), line_at(text, start)) if row.strip()
+        ]
+
+    if len(cells) != 2 * count or not re.fullmatch(r"(?:\s*+\S++[^\S\n]++\S++[^\S\n]*+(?:\n|$))*+\s*+", body):
+        found = rows()
+        if found and all(len(row) == 3 for _, row in found):
+            raise three_d(f"line {found[0][0]}: {what} has three coordinates in each row")
+        for line, row in found:
+            if len(row) != 2:
+                raise ValueError(f"line {line}: expected an x and a y, but found {' '.join(row)[:60]!r}")
+        raise ValueError(
+            f"line {line_at(text, start)}: {what} declares {count} points, but {len(found)} rows follow"
+        )
+    return parse_numbers(cells, lambda i: rows()[i // 2][0], decimal).reshape(-1, 2)
+
+
+def parse_blocks(text: str, blocks: list[Block], decimal: str | None) -> np.ndarray:
+    """`parse_rows` of many blocks, end to end. Plain ones are read in one call, and the rest block by block."""
+    bodies = [text[start:end].strip() for start, end, _, _ in blocks]
+    counts = [count for _, _, count, _ in blocks]
+    if decimal != "," and any(counts) and [body.count("\n") + bool(body) for body in bodies] == counts:
+        with suppress(ValueError):
+            points = np.loadtxt((row for body in bodies for row in body.split("\n")), comments=None, ndmin=2)
+            if points.shape == (sum(counts), 2) and np.isfinite(points).all():
+                return points
+    return np.concatenate([parse_rows(text, *block, decimal) for block in blocks])
+
 
 #: In TPS, y points up. The comment of a shape from an image ends with this, and it is turned back when it is read.
 NEGATED = "[y is minus the image row]"
@@ -107,3 +143,18 @@ def parse_tps(text: str, decimal: str | None) -> list[Record]:
         record.points, *curves = np.split(own, np.cumsum(sizes[:-1])) if sizes[1:] else [own]
         record.curves = dict(enumerate(curves))
     return [record for record, _ in records]
+
+
+PTS_HEADER = re.compile(r"^[^\S\n]*+n_points\s*+:\s*+([0-9]{1,12})", re.IGNORECASE | re.MULTILINE)
+
+
+def parse_pts(text: str, decimal: str | None) -> list[Record]:
+    """The points between the braces, as stored."""
+    header, start, end = PTS_HEADER.search(text), text.find("{"), text.rfind("}")
+    if not header or not 0 <= start < end or text[end + 1 :].strip():
+        raise ValueError("line 1: a .pts file needs 'n_points:' and then its points between { and }")
+    return [
+        Record(
+            None, parse_rows(text, start + 1, end, int(header[1]), "the .pts header", decimal), y_down=True
+        )
+    ]

@@ -14,8 +14,8 @@ import pandas as pd
 
 from .._utils.points import Points
 from ..shapes import Shapes
-from ..tabular.rows import guarded
-from .missing import without_codes
+from .records import without_codes
+from .spreadsheets import guarded
 from .tps import NEGATED
 
 PIXEL_DECIMALS = 5  # as tpsDig writes

@@ -1,9 +1,8 @@
-"""Outlines: tracing masks, even spacing, one direction and start point for a whole sample, and sliding."""
+"""Outlines: even spacing, one direction and start point for a whole sample, and sliding."""
 
 from ..kendall.fourier import signed_area
-from .masks import trace
 from .resampling import resample
 from .sliding import slide
 from .starts import correspond, renumber
 
-__all__ = ["correspond", "renumber", "resample", "signed_area", "slide", "trace"]
+__all__ = ["correspond", "renumber", "resample", "signed_area", "slide"]

@@ -1,4 +1,4 @@
-"""Simple measures of one outline (m,)."""
+"""The plane geometry of one outline (m,): its steps, normals and length, and whether it crosses itself."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,3 +23,24 @@ def length(z: np.ndarray) -> float:
     """Of a centred shape: the distance from the point furthest out to the point furthest from that."""
     tip = z[np.abs(z).argmax()]
     return float(np.abs(z - tip).max())
+
+
+TANGLED = 0.1  # of the area; a small loop in a tracing encloses less than this twice, or backwards
+SCAN_LINES = 64  # enough to measure that share to a hundredth or two
+
+
+def is_tangled(z: np.ndarray) -> bool:
+    """Whether a complex polygon goes twice, or backwards, round much of its area.
+
+    Along a line across it, the number of times that it goes round changes by one at each side that is crossed.
+    """
+    z = z * np.exp(1j)  # so that no row of pixels lies along a line
+    following = np.roll(z, -1)
+    heights = np.linspace(z.imag.min(), z.imag.max(), SCAN_LINES + 2)[1:-1, None]
+    line, crossed = np.nonzero((z.imag < heights) != (following.imag < heights))
+    start, side = z[crossed], (following - z)[crossed]
+    x = start.real + side.real * ((heights[line, 0] - start.imag) / side.imag)
+    order = np.lexsort([x, line])
+    winding, length = np.sign(side.imag[order]).cumsum()[:-1], np.diff(x[order])  # each line ends at 0
+    once = max(length[winding == 1].sum(), length[winding == -1].sum())
+    return bool(once < (1 - TANGLED) * length[winding != 0].sum())

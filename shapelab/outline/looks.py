@@ -6,7 +6,7 @@ import numpy as np
 
 from .._utils.points import Points, as_sample
 from ..shapes import Shapes
-from .winding import is_tangled
+from .geometry import is_tangled
 
 
 def _looks_closed(z: np.ndarray) -> bool:

@@ -11,12 +11,12 @@ from matplotlib.axes import Axes
 from scipy.spatial import ConvexHull
 
 from .._utils import checks
-from .._utils.points import Points, as_points
+from .._utils.points import Points, as_points, as_z, is_complete
 from ..embedding import Morphospace
+from ..io.text import natural
 from ..outline.looks import as_shapes
-from ..scene import COLORS, as_z, box_around, is_complete
+from ..scene import COLORS, box_around
 from ..shapes import Shapes, per_specimen
-from ..tabular.text import natural
 from .drawing import axes_or_new, draw
 
 #: Groups take these colours and markers in turn. The two counts have no common factor, so 77 groups all differ.

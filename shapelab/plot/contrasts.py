@@ -7,11 +7,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from .._utils import checks
-from .._utils.points import Points, as_points
+from .._utils.points import Points, as_points, as_z
 from ..kendall import mean_shape
 from ..outline.geometry import outward_normals, steps_from
 from ..outline.looks import as_shapes
-from ..scene import COLORS, as_z, lines_of
+from ..scene import COLORS, lines_of
 from .drawing import axes_or_new, bare, draw, legend_below
 
 # In radii of the mean, at most, when the magnification is chosen: clear, and still near its point.

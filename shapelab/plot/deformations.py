@@ -7,10 +7,10 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from .._utils import checks
-from .._utils.points import Points, as_points, as_single, has_free_start, marked
+from .._utils.points import Points, as_points, as_single, as_z, has_free_start, marked
 from ..kendall import align, preshape
 from ..outline.looks import as_shapes
-from ..scene import as_z, box_around, loose_points
+from ..scene import box_around, loose_points
 from ..shapes import Shapes
 from .drawing import axes_or_new, bare, draw
 

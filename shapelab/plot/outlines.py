@@ -7,11 +7,11 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.patheffects import withStroke
 
-from .._utils.points import Points, as_points, as_sample
+from .._utils.points import Points, as_points, as_sample, as_z
 from ..kendall import align, mean_shape
 from ..kendall.majority import laid_on, majority_mean
 from ..outline.looks import as_shapes
-from ..scene import COLORS, as_z, loose_points
+from ..scene import COLORS, loose_points
 from .drawing import axes_or_new, bare, draw
 
 MOST_OVERLAID = 500  # more would only blot each other out, and slow the drawing

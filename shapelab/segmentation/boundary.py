@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._utils import checks
 from .._utils.estimators import atomic_fit
 from .._utils.points import as_points, as_single
-from ..outline import trace
+from ..io import trace
 from .crossing import first_crossing
 from .curves import OFFSETS, STEPS, field_lines, outward_normals
 from .image import Patch, checked_image

@@ -12,9 +12,9 @@ from .._utils import checks
 from .._utils.estimators import atomic_fit
 from .._utils.points import as_points, as_sample
 from .._utils.threads import one_blas_thread
+from ..io.images import as_images, image_ids
 from ..model import ShapeModel
 from ..outline import resample, slide
-from ..pictures import as_images, image_ids
 from ..shapes import Shapes
 from .boundary import BoundaryModel
 from .crossing import first_crossing

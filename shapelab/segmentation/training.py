@@ -6,13 +6,13 @@ import numpy as np
 from scipy import fft
 
 from .._utils.points import as_points, as_sample
+from ..io.images import ImageFile
+from ..io.masks import object_outlines
 from ..kendall.fourier import backwards, signed_area
 from ..kendall.majority import laid_on
 from ..kendall.mean import procrustes_mean
 from ..kendall.preshapes import phase, preshape
 from ..outline import resample, slide
-from ..outline.masks import object_outlines
-from ..pictures import ImageFile
 
 ROUNDS = 3  # of choosing starts and taking the mean again; the second seldom changes any
 

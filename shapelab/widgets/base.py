@@ -12,10 +12,10 @@ import anywidget
 import numpy as np
 import traitlets
 
-from .._utils.points import Points
+from .._utils.points import Points, is_complete
 from ..outline.looks import as_shapes
 from ..saving import INVITATION
-from ..scene import Panel, is_complete
+from ..scene import Panel
 from ..shapes import Shapes
 from .controls import button
 from .still import still

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from traitlets import Float, Int
 
-from .._utils.points import Points
+from .._utils.points import Points, as_z
 from ..kendall import align, mean_shape
 from ..outline.geometry import length, outward_normals, steps_from
-from ..scene import Panel, as_z, box_around
+from ..scene import Panel, box_around
 from ..shapes import Shapes
 from ..stats import anova, local_differences
 from .base import Explorer, View, complete_ones

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from traitlets import Int, Unicode
 
-from .._utils.points import Points
+from .._utils.points import Points, as_z
 from ..model import ShapeModel
-from ..scene import Panel, as_z, box_around
+from ..scene import Panel, box_around
 from .base import Explorer, View, complete_ones
 from .controls import button, menu, slider
 

@@ -5,11 +5,11 @@ from typing import Any, ClassVar
 import numpy as np
 from traitlets import Bool, Int, Unicode
 
-from .._utils.points import Points, as_points
+from .._utils.points import Points, as_points, as_z
 from ..index import Hits, ShapeIndex
 from ..kendall import superimpose
 from ..outline.geometry import steps_from
-from ..scene import LONGEST_ID, Panel, as_z, box_around, portrait
+from ..scene import LONGEST_ID, Panel, box_around, portrait
 from ..shapes import Shapes
 from .base import Explorer, View, complete_ones
 from .controls import menu, slider, switch

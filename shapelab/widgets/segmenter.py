@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from traitlets import Bool, Float, Unicode
 
-from .._utils.points import Points, as_points, as_single
+from .._utils.points import Points, as_points, as_single, as_z
+from ..io.images import as_images, decoded, image_ids
 from ..outline import slide
-from ..pictures import as_images, decoded, image_ids
-from ..scene import Panel, as_z, box_around
+from ..scene import Panel, box_around
 from ..segmentation import Segmenter, segment
 from ..shapes import Shapes
 from .base import Explorer, View

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from traitlets import Bool, Int
 
-from .._utils.points import Points
+from .._utils.points import Points, as_z
 from ..datasets import silhouettes
 from ..index import Hits, ShapeIndex
 from ..outline import resample
-from ..scene import Panel, as_z
+from ..scene import Panel
 from .base import Explorer, View, complete_ones
 from .controls import slider, switch
 from .query import MOST_NEIGHBOURS, NEIGHBOURS, hit_tiles

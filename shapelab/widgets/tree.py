@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from traitlets import Int
 
-from .._utils.points import Points
+from .._utils.points import Points, as_z
 from ..embedding import Morphospace
 from ..index import PlaneTree
-from ..scene import Panel, as_z, box_around
+from ..scene import Panel, box_around
 from .base import Explorer, View, complete_ones
 from .controls import slider
 

@@ -15,9 +15,9 @@ from .._utils.points import Points
 from ..cleaning import screen
 from ..datasets import mosquito_wings
 from ..io import read_landmarks, read_outlines
-from ..pictures import IMAGES
+from ..io.images import IMAGES
+from ..io.spreadsheets import WORKBOOKS
 from ..shapes import Shapes
-from ..tabular.rows import WORKBOOKS
 from .controls import file_chooser, menu
 from .query import NEIGHBOURS, QueryExplorer
 

@@ -1,21 +1,18 @@
 """Tables of coordinates: wide (a row for each specimen) or long (a row for each point)."""
 
+import re
 from typing import Any
 
 import numpy as np
 
 from ..._utils.checks import listed
-from ...tabular.numbers import NUMBER, parse_numbers
-from ...tabular.rows import Rows, columns_of, distinct
-from ..missing import coded_as_missing
-from ..records import NoCoordinates, Record, Settings
-from .columns import by_name, by_series, by_values
-from .layout import guess_layout
+from ...kendall import distance
+from ..records import NoCoordinates, Record, Settings, coded_as_missing, three_d
+from ..spreadsheets import Rows, columns_of, unique_names
+from ..text import NUMBER, parse_numbers, typed
+from .columns import IDS, SAY_COLUMNS, by_name, by_series, by_values, is_numeric, named, pairs_in, pixel_axes
 from .long import long_records
-from .names import pairs_in, pixel_axes
-from .sections import sections
-from .summaries import specimen_rows
-from .wide import require_one_specimen_a_row, wide_records
+from .sections import sections, specimen_rows
 
 
 def _positions(columns: Any, names: list[str]) -> list[int]:
@@ -67,7 +64,7 @@ def parse_table(rows: Rows, settings: Settings) -> list[Record]:
         return _one_column(rows, settings)
     header, body, captions = sections(rows)
     table = columns_of(body, len(header or body[0][1]))
-    names = distinct(header or [""] * len(table))
+    names = unique_names(header or [""] * len(table))
     keys = [] if settings.id_column is None else _positions(settings.id_column, names)
 
     pairs = by_name(header, table) if header and settings.columns is None else []
@@ -110,3 +107,102 @@ def parse_table(rows: Rows, settings: Settings) -> list[Record]:
         for record in records:
             record.y_down = True
     return records
+
+
+ROWS = 500  # enough to tell
+CENTRED = 1e-3  # of the greatest coordinate: what rounding leaves of a centred specimen's mean
+LEAST_3D = 21  # columns; fewer points than 7 fit one another in three dimensions by chance
+# A reading is chosen if it leaves under this share of the misfit of every other. The usual one needs less of a lead.
+CLEARLY = {"xy": 0.9, "xxyy": 0.4, "xyz": 0.4}
+
+
+def _misfit(points: np.ndarray) -> float:
+    """The squares left by fitting the specimens (n, m, d) to one another, in the table's units."""
+    centred = points - points.mean(axis=1, keepdims=True)
+    fits = np.linalg.svd(centred.mT @ centred[0], compute_uv=False).sum(axis=1)
+    return float((centred**2).sum() - fits @ fits / max((centred[0] ** 2).sum(), 1e-300))
+
+
+def guess_layout(values: np.ndarray, alternating: bool) -> str:
+    """Whether unnamed coordinates run "xy" (x₁, y₁, x₂, …) or "xxyy". `alternating` rules the second out.
+
+    Read rightly, specimens differ mostly in pose, or are already centred.
+    """
+    rows = values[np.isfinite(values).all(axis=1)][:ROWS]
+    rows = rows / max(np.abs(rows).max(initial=0), 1e-300)
+    n, p = rows.shape
+    readings = {"xy": rows.reshape(n, p // 2, 2)} | (
+        {} if alternating else {"xxyy": rows.reshape(n, 2, p // 2).mT}
+    )
+    readings |= {"xyz": rows.reshape(n, p // 3, 3)} if p % 3 == 0 and p >= LEAST_3D else {}
+    winners = [name for name, points in readings.items() if n and np.abs(points.mean(axis=1)).max() < CENTRED]
+    if len(winners) != 1 and n > 1:
+        misfit = {name: _misfit(points) + 1e-12 for name, points in readings.items()}
+        others = {
+            name: min([v for key, v in misfit.items() if key != name], default=np.inf) for name in misfit
+        }
+        winners = [name for name in misfit if misfit[name] < CLEARLY[name] * others[name]]
+    if winners == ["xyz"]:
+        raise three_d("the columns fit together as x, y and z (if they are 2-D after all, pass layout='xy')")
+    if len(winners) != 1 and not alternating:
+        raise ValueError(
+            "nothing says whether the columns run x1, y1, x2, … or x1, x2, …, y1, …; pass layout='xy' or layout='xxyy'"
+        )
+    return winners[0] if len(winners) == 1 else "xy"
+
+
+# Procrustes distances: of points at random, at least; and of one kind of shape, at most.
+UNLIKE, ALIKE = (0.5, 0.2)
+SAMPLED = 50  # specimens, and points
+
+
+def _id_column(names: list[str], columns: list[list[str]]) -> int | None:
+    """The one that is named like ids, or else the first in which no two rows agree, unless it holds measurements."""
+    unique = [
+        j
+        for j, cells in enumerate(columns)
+        if len(set(cells)) == len(cells)
+        and (j == 0 or not is_numeric(cells))
+        and not re.search(r"\d[.,]\d+$", cells[0])
+    ]
+    return next(iter(named(IDS, names, range(len(names))) + unique), None)
+
+
+def _usual_distance(points: np.ndarray) -> float:
+    """Between one shape and the next, or NaN if that cannot be told."""
+    try:
+        return float(np.median(distance(points[1:], points[:-1])))
+    except ValueError:
+        return np.nan
+
+
+def require_one_specimen_a_row(points: np.ndarray, captions: dict[int, str]) -> None:
+    """Refuse a table (n, m, 2) in which specimens stand side by side."""
+    some = points[:SAMPLED, :SAMPLED]
+    if _usual_distance(some) > UNLIKE and _usual_distance(some.swapaxes(0, 1)) < ALIKE:
+        raise ValueError(
+            "the rows have no shape in common, and the pairs of columns have: they look like specimens side by side. "
+            f"Put them one below another or, to read the rows as they are, {SAY_COLUMNS}"
+        )
+    for words in map(str.split, captions.values()):  # DeepLabCut's header
+        if words[:1] == ["individuals"] and len(set(words[1:])) > 1:
+            raise ValueError(f"each row holds several individuals; for one of them, {SAY_COLUMNS}")
+
+
+def wide_records(
+    points: np.ndarray, others: dict[str, list[str]], ids: list[str] | None, labels: list[str]
+) -> list[Record]:
+    """For points (n, m, 2). The `others` of the columns go into `meta`, but for one that holds the ids."""
+    others = dict(others)
+    if ids is None and (key := _id_column(list(others), list(others.values()))) is not None:
+        ids = others.pop(list(others)[key])
+    meta = {name: typed(cells) for name, cells in others.items()}
+    return [
+        Record(
+            ids[i] or None if ids else None,
+            shape,
+            {name: cells[i] for name, cells in meta.items()},
+            labels=labels,
+        )
+        for i, shape in enumerate(points)
+    ]

@@ -5,10 +5,9 @@ from itertools import chain, groupby, pairwise
 
 import numpy as np
 
-from ...tabular.numbers import typed
 from ..records import Record
-from .columns import in_runs, is_counter, is_numeric
-from .names import IDS, POINT, SPECIMEN, named
+from ..text import typed
+from .columns import IDS, POINT, SPECIMEN, in_runs, is_counter, is_numeric, named
 
 SAY_IDS = "name the column of the specimens' ids, or a list of columns, with id_column="
 NAPARI_KINDS = {

@@ -1,0 +1,235 @@
+"""The files of annotation tools: LabelMe, COCO, VIA, GeoJSON, CVAT and dlib. In all of them, y points down."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import PureWindowsPath
+from typing import Any, NamedTuple
+from xml.etree.ElementTree import Element
+
+import numpy as np
+from defusedxml import DefusedXmlException, ElementTree
+
+from .records import NO_POINTS, NoCoordinates, Record, damaged, three_d
+
+
+class Mark(NamedTuple):
+    """One thing that was drawn."""
+
+    kind: str  # a "polygon", a "line", a set of "points", one "point", or the tool's word for anything else
+    parts: list[Any]  # lists of (x, y)
+    image: str | None
+    label: Any
+    group: Any = None  # single points of one image and group are one specimen
+    names: Sequence[str] = ()  # of the points in a set
+    attributes: dict[str, Any] | None = None
+
+
+def _points(part: Any) -> np.ndarray:
+    points = np.array(part, float)
+    if points.ndim == 2 and points.shape[1] == 3:
+        raise three_d("a point has three coordinates")
+    if points.size and (points.ndim != 2 or points.shape[1] != 2):
+        raise ValueError(f"expected points with an x and a y, but found {str(part)[:60]}")
+    return points.reshape(-1, 2)
+
+
+def _telling_names(points: list[Mark]) -> list[str]:
+    """Their labels or, if those do not tell them apart, the first attribute whose text does."""
+    described = [{"": mark.label} | (mark.attributes or {}) for mark in points]
+    for key in described[0]:
+        names = [own.get(key) for own in described]
+        if all(isinstance(name, str) for name in names) and len(set(names)) == len(names):
+            return list(map(str, names))
+    return []
+
+
+def _gathered(marks: Iterable[Mark]) -> list[Mark]:
+    """Marks in which the single points of each image and group have become a set."""
+    kept, singles = [], defaultdict(list)
+    for mark in marks:
+        if mark.kind == "point":
+            singles[mark.image, mark.group].append(mark)
+        else:
+            kept.append(mark)
+    for (image, _), own in singles.items():
+        names = _telling_names(own)
+        labels = Counter(str(mark.label) for mark in own)
+        if not names and len(labels) > 1:
+            twice = labels.most_common(1)[0][0]
+            raise ValueError(
+                f"the point {twice!r} comes twice in image {image!r}; give each specimen a group"
+            )
+        points = [point for mark in own for point in mark.parts[0]]
+        kept.append(Mark("points", [points], image, own[0].label if len(labels) == 1 else None, names=names))
+    return kept
+
+
+def records_of(marks: Iterable[Mark], tool: str) -> list[Record]:
+    """A record for each specimen, named after its image, and numbered where that has several of a kind."""
+    marks = _gathered(marks)
+    if not marks:
+        raise NoCoordinates(f"nothing is drawn in this {tool} file")
+    totals, seen, records = Counter((mark.image, mark.kind) for mark in marks), Counter[Any](), []
+    for mark in marks:
+        place = mark.image, mark.kind
+        name = PureWindowsPath(mark.image or "").stem
+        name += f"_{seen[place]}" if name and totals[place] > 1 else ""
+        seen[place] += 1
+        described = (mark.attributes or {}) | {"image": mark.image, "label": mark.label}
+        meta = {key: value for key, value in described.items() if isinstance(value, str | int | float)}
+        meta |= {
+            key: str(value) for key, value in meta.items() if isinstance(value, int) and abs(value) >= 2**63
+        }
+        record = Record(name or None, NO_POINTS, meta, kind=mark.kind, y_down=True, labels=mark.names)
+        if mark.kind == "points":
+            record.points = _points(mark.parts[0])
+        elif mark.kind in ("polygon", "line"):
+            record.curves = dict(enumerate(map(_points, mark.parts)))
+        records.append(record)
+    return records
+
+
+def _labelme(data: dict) -> Iterator[Mark]:
+    for shape in data["shapes"]:
+        kind = shape.get("shape_type") or "polygon"
+        kind = "line" if kind == "linestrip" else kind
+        yield Mark(kind, [shape["points"]], data.get("imagePath"), shape.get("label"), shape.get("group_id"))
+
+
+def _coco(data: dict) -> Iterator[Mark]:
+    images = {image["id"]: image["file_name"] for image in data.get("images", [])}
+    categories = {category["id"]: category for category in data.get("categories", [])}
+    for item in data["annotations"]:
+        category = categories.get(item.get("category_id"), {})
+        where = images.get(item["image_id"], str(item["image_id"])), category.get("name")
+        region, keypoints = item.get("segmentation"), item.get("keypoints")
+        if isinstance(region, dict):
+            yield Mark("run-length mask", [], *where)
+        elif region:
+            yield Mark("polygon", [np.array(part, float).reshape(-1, 2) for part in region], *where)
+        elif not keypoints:
+            yield Mark("box", [], *where)
+        if keypoints:
+            x, y, labelled = np.array(keypoints, float).reshape(-1, 3).T
+            points = np.where(labelled > 0, [x, y], np.nan).T
+            yield Mark(
+                "points", [points], *where, names=[str(name) for name in category.get("keypoints", ())]
+            )
+
+
+def _via(data: dict) -> Iterator[Mark]:
+    for image in data.values():
+        regions = image["regions"]
+        for region in regions.values() if isinstance(regions, dict) else regions:  # version 1 numbers them
+            shape, attributes = region["shape_attributes"], region.get("region_attributes", {})
+            kind = "line" if shape["name"] == "polyline" else shape["name"]
+            if kind == "point":
+                points = [(shape["cx"], shape["cy"])]
+            else:
+                points = list(zip(shape.get("all_points_x", ()), shape.get("all_points_y", ()), strict=True))
+            label = next((value for value in attributes.values() if isinstance(value, str)), None)
+            described = image.get("file_attributes", {}) | attributes
+            yield Mark(kind, [points], image["filename"], label, attributes=described)
+
+
+def _geojson(features: list) -> Iterator[Mark]:
+    for feature in features:
+        geometry, properties = feature.get("geometry", feature) or {}, feature.get("properties") or {}
+        kind, at = geometry.get("type", "empty feature"), geometry.get("coordinates", [])
+        polygons = {"Polygon": [at], "MultiPolygon": at}.get(kind)
+        if polygons is not None:
+            kind, parts = "polygon", [rings[0] for rings in polygons]  # any further rings are holes
+        else:
+            others = {
+                "Point": ("point", [[at]]),
+                "MultiPoint": ("points", [at]),
+                "LineString": ("line", [at]),
+            }
+            kind, parts = others.get(kind, (kind, []))
+        classification = properties.get("classification")  # QuPath's
+        label = classification.get("name") if isinstance(classification, dict) else classification
+        yield Mark(kind, parts, None, label or properties.get("name"), attributes=properties)
+
+
+def _all_have(items: Any, *keys: str) -> bool:
+    """Whether this is a list of objects, each with one of the keys."""
+    return isinstance(items, list) and all(isinstance(item, dict) and item.keys() & keys for item in items)
+
+
+def parse_json(text: str) -> list[Record]:
+    """What is drawn in a file of any of the four, which its keys tell apart."""
+    with damaged("JSON"):
+        try:
+            data = json.loads(text)
+        except json.JSONDecodeError as error:
+            raise ValueError(f"line {error.lineno}: this is not valid JSON: {error.msg}") from None
+        top = data if isinstance(data, dict) else {}
+        features = top.get("features", [data] if top else data)
+        via = top.get("_via_img_metadata", top)
+        if _all_have(top.get("shapes"), "points"):
+            return records_of(_labelme(top), "LabelMe")
+        if _all_have(top.get("annotations"), "image_id"):
+            return records_of(_coco(top), "COCO")
+        if features and _all_have(features, "geometry", "coordinates"):
+            return records_of(_geojson(features), "GeoJSON")
+        if via and _all_have(list(via.values()), "regions"):
+            return records_of(_via(via), "VIA")
+    raise NoCoordinates("this JSON is none of LabelMe, COCO, VIA and GeoJSON, so it is not read")
+
+
+def _listed_points(shape: Element) -> list[Any]:
+    """CVAT's "x,y;x,y;…". What lies outside the image is missing."""
+    points = [point.split(",") for point in shape.attrib["points"].split(";")]
+    return [(np.nan, np.nan)] * len(points) if shape.get("outside") == "1" else points
+
+
+def _cvat_mark(shape: Element, image: str | None, label: str | None) -> Mark:
+    attributes = {item.attrib["name"]: item.text for item in shape.findall("attribute")}
+    if shape.tag == "skeleton":
+        nodes = shape.findall("points")
+        points = [point for node in nodes for point in _listed_points(node)]
+        return Mark(
+            "points", [points], image, label, None, [node.attrib["label"] for node in nodes], attributes
+        )
+    points = _listed_points(shape) if "points" in shape.attrib else []
+    kind = "line" if shape.tag == "polyline" else "point" if len(points) == 1 else shape.tag
+    return Mark(kind, [points], image, label, shape.get("group_id"), attributes=attributes)
+
+
+def _cvat(root: Element) -> Iterator[Mark]:
+    for image in root.findall("image"):
+        yield from (
+            _cvat_mark(shape, image.get("name"), shape.get("label")) for shape in image if shape.tag != "tag"
+        )
+    for track in root.findall("track"):  # in a video
+        for shape in track:
+            if shape.get("outside") != "1":
+                yield _cvat_mark(shape, f"frame{shape.attrib['frame']}", track.get("label"))
+
+
+def _dlib(root: Element) -> Iterator[Mark]:
+    for image in root.iter("image"):
+        for box in image.findall("box"):
+            parts = box.findall("part")
+            points = [(part.attrib["x"], part.attrib["y"]) for part in parts]
+            names = [part.attrib["name"] for part in parts]
+            yield Mark(
+                "points" if parts else "box", [points], image.get("file"), box.findtext("label"), names=names
+            )
+
+
+def parse_xml(text: str) -> list[Record]:
+    """What is drawn in a file of either, which its root tells apart."""
+    with damaged("XML"):
+        try:
+            root = ElementTree.fromstring(text.lstrip())
+        except DefusedXmlException:
+            raise ValueError(
+                "this XML defines entities, which can expand without limit, so it is refused"
+            ) from None
+        if root.tag == "annotations":
+            return records_of(_cvat(root), "CVAT")
+        if root.tag == "dataset" and root.find("images") is not None:
+            return records_of(_dlib(root), "dlib")
+    raise NoCoordinates("this XML is neither CVAT's nor dlib's, so it is not read")
