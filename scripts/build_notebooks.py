@@ -16,7 +16,7 @@ import nbformat
 from jupytext.combine import combine_inputs_with_outputs
 from nbclient import NotebookClient
 
-from shapelab.saving import keep_stills
+from shapelab.widgets.stills import keep_stills
 
 FOLDER = Path(__file__).parents[1] / "notebooks"
 # A chapter's name has no hyphen, and JupyterLab's copies have one.

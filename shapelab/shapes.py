@@ -198,7 +198,7 @@ class Shapes:
         return f"Shapes({len(self)} {kind} of {self.shape[1]} points{columns})"
 
     def _repr_html_(self) -> str:
-        from .scene import preview
+        from .plot.scene import preview
 
         return preview(repr(self), self.points, self.ids, self.images, self)
 

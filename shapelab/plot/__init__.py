@@ -1,24 +1,6 @@
 """Figures. Each function draws on `ax`, or on a new figure, and returns the axes. No global style is changed."""
 
-from ..scene import COLORS
-from .components import morphospace
-from .contrasts import differences
-from .deformations import deformation_grid
-from .galleries import MOST_SHAPES, gallery, matches
-from .outlines import outline, overlay
-from .packet_trees import packet_tree
-from .panels import panel
+import lazy_loader
 
-__all__ = [
-    "COLORS",
-    "MOST_SHAPES",
-    "deformation_grid",
-    "differences",
-    "gallery",
-    "matches",
-    "morphospace",
-    "outline",
-    "overlay",
-    "packet_tree",
-    "panel",
-]
+# The names in __init__.pyi are imported when they are first used, so that `scene` can be used without matplotlib.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,4 +1,4 @@
-"""The first, middle and last steps of a figure: axes, shapes on them, and equal scales."""
+"""The steps that figures share: axes, shapes or a widget's picture on them, and equal scales."""
 
 from typing import Any
 
@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from .._utils.points import as_points
-from ..scene import COLORS, lines_of, loose_points
 from ..shapes import Shapes
+from .scene import COLORS, Panel, image_crop, lines_of, loose_points
 
 
 def axes_or_new(ax: Axes | None, size: tuple[float, float]) -> Axes:
@@ -40,3 +40,53 @@ def bare(ax: Axes, y_down: bool) -> Axes:
     ax.yaxis.set_inverted(y_down)
     ax.set_axis_off()
     return ax
+
+
+def panel(picture: Panel, ax: Axes) -> Axes:
+    """Draw a widget's picture, as its still does.
+
+    Parameters
+    ----------
+    picture : shapelab.plot.scene.Panel
+        The marks, and the box that they lie in.
+    ax : matplotlib.axes.Axes
+        Where to draw.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> from shapelab.plot.scene import Panel
+    >>> picture = Panel((-1 - 1j, 1 + 1j)).circle(0, 0.5, "query")
+    >>> ax = panel(picture, Figure().add_subplot())
+    """
+    low, high = picture.box
+    width = 72 * ax.bbox.width / ax.figure.dpi  # in points, as the sizes of text are
+    if picture.image is not None:
+        pixels, a, b = image_crop(picture.image, picture.box)
+        ax.imshow(pixels, cmap="gray", extent=(a.real, b.real, b.imag, a.imag))
+    for mark in picture.marks:
+        color = COLORS[mark.role]
+        z = np.append(mark.z, mark.z[:1]) if mark.kind == "loop" else mark.z
+        if mark.kind == "text":
+            ax.text(
+                z[0].real,
+                z[0].imag,
+                mark.text,
+                color=color,
+                size=mark.size * width / 100,
+                ha="center",
+                va="center",
+                parse_math=False,
+            )
+        elif mark.kind == "dots":
+            ax.plot(z.real, z.imag, "o", color=color, ms=0.7 * mark.size, mew=0)
+        else:
+            ax.plot(z.real, z.imag, color=color, lw=0.7 * mark.size)
+            ax.fill(z.real, z.imag, color=color, alpha=mark.fill, lw=0)
+    ax.set(xlim=(low.real, high.real), ylim=(low.imag, high.imag))
+    return bare(ax, picture.y_down)

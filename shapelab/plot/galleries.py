@@ -10,10 +10,9 @@ from .._utils import checks
 from .._utils.points import Points, as_points, as_sample, as_single
 from ..index import Hits
 from ..kendall import superimpose
-from ..outline.looks import as_shapes
-from ..scene import COLORS, Panel, image_crop, portrait
 from ..shapes import Shapes, per_specimen
 from .drawing import axes_or_new, bare
+from .scene import COLORS, Panel, as_shapes, image_crop, portrait
 
 MOST_SHAPES = 200  # in one gallery: 25 rows of 8 are already several screens long
 

@@ -10,9 +10,8 @@ from matplotlib.patheffects import withStroke
 from .._utils.points import Points, as_points, as_sample, as_z
 from ..kendall import align, mean_shape
 from ..kendall.majority import laid_on, majority_mean
-from ..outline.looks import as_shapes
-from ..scene import COLORS, loose_points
 from .drawing import axes_or_new, bare, draw
+from .scene import COLORS, as_shapes, loose_points
 
 MOST_OVERLAID = 500  # more would only blot each other out, and slow the drawing
 INK = 20  # shapes; the opacity of more than this falls, so that their density still shows

@@ -1,27 +1,6 @@
 """Interactive figures. Each is one call, keeps its current result as attributes, and leaves a still behind."""
 
-from .basis import BasisExplorer
-from .bump import BumpExplorer
-from .density import DensityExplorer
-from .morphospace import MorphospaceExplorer
-from .query import QueryExplorer
-from .segmenter import SegmentationExplorer
-from .sketch import SketchExplorer
-from .solutions import solution
-from .tree import TreeExplorer
-from .triangle import TriangleExplorer
-from .upload import UploadExplorer
+import lazy_loader
 
-__all__ = [
-    "BasisExplorer",
-    "BumpExplorer",
-    "DensityExplorer",
-    "MorphospaceExplorer",
-    "QueryExplorer",
-    "SegmentationExplorer",
-    "SketchExplorer",
-    "TreeExplorer",
-    "TriangleExplorer",
-    "UploadExplorer",
-    "solution",
-]
+# The names in __init__.pyi are imported when they are first used, so that the server can load `stills` without the whole library.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -13,12 +13,35 @@ import numpy as np
 import traitlets
 
 from .._utils.points import Points, is_complete
-from ..outline.looks import as_shapes
-from ..saving import INVITATION
-from ..scene import Panel
+from ..plot.scene import Panel, as_shapes
 from ..shapes import Shapes
-from .controls import button
-from .still import still
+from .stills import INVITATION, still
+
+
+def slider(name: str, label: str, low: float, high: float, step: float = 1) -> dict[str, Any]:
+    """A control for the number in trait `name`."""
+    return {"kind": "slider", "name": name, "label": label, "min": low, "max": high, "step": step}
+
+
+def menu(name: str, label: str, choices: list[str]) -> dict[str, Any]:
+    """A control for the text in trait `name`."""
+    return {"kind": "menu", "name": name, "label": label, "choices": choices}
+
+
+def switch(name: str, label: str) -> dict[str, Any]:
+    """A control for the boolean in trait `name`."""
+    return {"kind": "switch", "name": name, "label": label}
+
+
+def file_chooser(label: str, multiple: bool = True) -> dict[str, Any]:
+    """A control whose files go to the method `received`."""
+    return {"kind": "files", "name": "files", "label": label, "multiple": multiple}
+
+
+def button(name: str, label: str) -> dict[str, Any]:
+    """A control that calls the method `name`."""
+    return {"kind": "button", "name": name, "label": label}
+
 
 UNDO_STEPS = 100
 

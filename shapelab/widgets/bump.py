@@ -8,11 +8,10 @@ from traitlets import Float, Int
 from .._utils.points import Points, as_z
 from ..kendall import align, mean_shape
 from ..outline.geometry import length, outward_normals, steps_from
-from ..scene import Panel, box_around
+from ..plot.scene import Panel, box_around
 from ..shapes import Shapes
 from ..stats import anova, local_differences
-from .base import Explorer, View, complete_ones
-from .controls import button, slider
+from .base import Explorer, View, button, complete_ones, slider
 
 FEWEST, MOST = 4, 100  # in each group: four give 35 arrangements, just enough for p ≤ 0.05
 LEVEL = 0.05

@@ -9,10 +9,9 @@ from .._utils.points import Points, as_points, as_z
 from ..index import Hits, ShapeIndex
 from ..kendall import superimpose
 from ..outline.geometry import steps_from
-from ..scene import LONGEST_ID, Panel, box_around, portrait
+from ..plot.scene import LONGEST_ID, Panel, box_around, portrait
 from ..shapes import Shapes
-from .base import Explorer, View, complete_ones
-from .controls import menu, slider, switch
+from .base import Explorer, View, complete_ones, menu, slider, switch
 
 UNPAINTED = 0.1  # the weight of the other points, once some are painted
 NEIGHBOURS = 8  # at first: as many as a still shows

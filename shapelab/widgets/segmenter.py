@@ -10,11 +10,10 @@ from traitlets import Bool, Float, Unicode
 from .._utils.points import Points, as_points, as_single, as_z
 from ..io.images import as_images, decoded, image_ids
 from ..outline import slide
-from ..scene import Panel, box_around
+from ..plot.scene import Panel, box_around
 from ..segmentation import Segmenter, segment
 from ..shapes import Shapes
-from .base import Explorer, View
-from .controls import file_chooser, menu, slider, switch
+from .base import Explorer, View, file_chooser, menu, slider, switch
 
 MOST_COVERED = 0.7  # of an opened image's width or height, by the template at first
 PLAIN_WORDS = {

@@ -18,7 +18,7 @@ from ..io import read_landmarks, read_outlines
 from ..io.images import IMAGES
 from ..io.spreadsheets import WORKBOOKS
 from ..shapes import Shapes
-from .controls import file_chooser, menu
+from .base import file_chooser, menu
 from .query import NEIGHBOURS, QueryExplorer
 
 MOST_LINES = 4  # of a message: a wrong way of reading fails alike for every specimen

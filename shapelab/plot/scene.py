@@ -8,7 +8,9 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 
-from ._utils.points import as_z
+from .._utils.points import Points, as_sample, as_z
+from ..outline.geometry import is_tangled
+from ..shapes import Shapes
 
 #: One colour for each role, throughout the course. They stay apart for colour-blind readers, on light and dark.
 COLORS = {
@@ -221,3 +223,23 @@ def preview(description: str, points: np.ndarray, ids: np.ndarray, images: list 
         f"<div><code>{escape(description)}</code>"
         f'<div style="display:flex;flex-wrap:wrap;gap:6px">{"".join(tiles)}</div></div>'
     )
+
+
+def _looks_closed(z: np.ndarray) -> bool:
+    """Whether shapes (n, m) that say nothing of themselves are best drawn as outlines, and not as landmarks."""
+    some = [one[~np.isnan(one)] for one in z[:3]]
+    return not all(len(one) and is_tangled(one) for one in some)
+
+
+def as_shapes(
+    points: Points, closed: bool | None = None, y_down: bool | None = None, curves: Any = None
+) -> Shapes:
+    """`Shapes`, with what is given in place of their own. A bare array is closed unless that would be a scribble."""
+    shapes = points if isinstance(points, Shapes) else Shapes(points)
+    if closed is None and not isinstance(points, Shapes):
+        closed = curves is None and _looks_closed(as_sample(shapes, missing=True))
+    given = {"closed": closed, "y_down": y_down, "curves": curves}
+    changes = {name: value for name, value in given.items() if value is not None}
+    if closed is False and shapes.free_start:  # which would imply that they are closed
+        changes["free_start"] = False
+    return shapes.replace(**changes) if changes else shapes

@@ -1,0 +1,11 @@
+from .charts import morphospace as morphospace
+from .charts import packet_tree as packet_tree
+from .contrasts import deformation_grid as deformation_grid
+from .contrasts import differences as differences
+from .drawing import panel as panel
+from .galleries import MOST_SHAPES as MOST_SHAPES
+from .galleries import gallery as gallery
+from .galleries import matches as matches
+from .outlines import outline as outline
+from .outlines import overlay as overlay
+from .scene import COLORS as COLORS

@@ -1,0 +1,11 @@
+from .bump import BumpExplorer as BumpExplorer
+from .models import BasisExplorer as BasisExplorer
+from .models import DensityExplorer as DensityExplorer
+from .query import QueryExplorer as QueryExplorer
+from .searches import SketchExplorer as SketchExplorer
+from .searches import TreeExplorer as TreeExplorer
+from .segmenter import SegmentationExplorer as SegmentationExplorer
+from .spaces import MorphospaceExplorer as MorphospaceExplorer
+from .spaces import TriangleExplorer as TriangleExplorer
+from .stills import solution as solution
+from .upload import UploadExplorer as UploadExplorer
