@@ -7,7 +7,7 @@ from scipy.interpolate import RBFInterpolator
 
 from .._utils.points import Points, as_complex, as_points, as_sample, batch_axes
 from .._utils.threads import one_blas_thread
-from ..kendall.majority import CLEARLY_NEARER, both_distances, laid_on, majority_mean
+from ..kendall.alignment import CLEARLY_NEARER, both_distances, laid_on, majority_mean
 from ..kendall.mean import procrustes_mean
 from ..kendall.preshapes import preshape
 from ..model import ShapeModel

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..kendall import preshape
-from ..kendall.majority import laid_on
+from ..kendall.alignment import laid_on
 
 SUSPECTS = 12  # points: only those furthest from their places are tried in pairs
 MOST_FAULTS = 5  # in one specimen; one with more is an outlier

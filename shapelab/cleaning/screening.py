@@ -8,7 +8,7 @@ import pandas as pd
 from .._utils.points import Points, as_sample
 from .._utils.threads import one_blas_thread
 from ..kendall import distance, preshape
-from ..kendall.majority import CLEARLY_NEARER, both_distances, laid_on, majority_mean, mirrored
+from ..kendall.alignment import CLEARLY_NEARER, both_distances, laid_on, majority_mean, mirrored
 from ..kendall.starts import match_starts
 from ..shapes import Shapes
 from .order import BOTH_OUT, EACH_OUT, Change, disorder

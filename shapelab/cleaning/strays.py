@@ -7,7 +7,7 @@ of the hand does not.
 
 import numpy as np
 
-from ..kendall.majority import laid_on
+from ..kendall.alignment import laid_on
 from ..model.tangent import poses
 from ..outline.geometry import length
 

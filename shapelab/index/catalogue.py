@@ -10,8 +10,8 @@ from .._utils import checks
 from .._utils.points import Points, as_sample, require_sample
 from .._utils.threads import PIECE, in_pieces
 from ..embedding import embed, weigh
+from ..kendall.alignment import laid_on, mirrored
 from ..kendall.fourier import spectrum
-from ..kendall.majority import laid_on, mirrored
 from ..kendall.mean import procrustes_mean
 from ..kendall.preshapes import centre, preshape, require_weightless
 from ..kendall.starts import common_reference, match_starts, matched_preshapes, whole_order

@@ -14,8 +14,7 @@ from scipy import ndimage
 from .._utils import checks
 from .._utils.points import as_points
 from ..kendall.fourier import signed_area
-from ..outline.resampling import from_furthest
-from ..outline.starts import correspond
+from ..outline.resampling import correspond, from_furthest
 from ..shapes import Shapes
 from .images import as_images, image_ids, read_image
 from .records import OBJECTS, Record

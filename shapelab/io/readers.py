@@ -13,7 +13,7 @@ import pandas as pd
 from .._utils import checks
 from .._utils.checks import listed
 from .._utils.points import as_points, as_sample, is_complete
-from ..kendall.majority import CLEARLY_NEARER, both_distances, majority_mean
+from ..kendall.alignment import CLEARLY_NEARER, both_distances, majority_mean
 from ..outline import correspond
 from ..outline.resampling import from_furthest
 from ..shapes import Shapes

@@ -4,8 +4,9 @@ Read `preshapes` first, then `distances`, `mean` and `alignment`. `starts` is fo
 point, and `majority` for samples with mirror images or missing points: both belong to chapter 8.
 """
 
-from .alignment import align, mean_shape, superimpose
+from .alignment import align, superimpose
 from .distances import distance, geodesic, pairwise_distances, triangle_sphere
+from .mean import mean_shape
 from .preshapes import centroid_size, preshape
 
 __all__ = [

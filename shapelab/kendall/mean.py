@@ -4,14 +4,44 @@ import numpy as np
 from scipy.linalg import eigh
 from scipy.sparse.linalg import LinearOperator, eigsh
 
+from .._utils.points import Points, as_points, has_free_start, marked
 from .._utils.threads import one_blas_thread
-from .preshapes import norm, phase
+from .preshapes import norm, usual_turn
+from .starts import matched_preshapes
+
+
+def mean_shape(points: Points) -> np.ndarray:
+    """The full Procrustes mean: the shape with the least Σ sin² ρ from a sample.
+
+    Parameters
+    ----------
+    points : Shapes or array_like of shape (n, m, 2)
+        The sample.
+
+    Returns
+    -------
+    ndarray of shape (m, 2)
+        Centred, at unit size, and turned to lie like the sample. It remembers `free_start`.
+
+    Notes
+    -----
+    Chapter 1, "The mean". The formula is in `kendall.mean.procrustes_mean`.
+
+    References
+    ----------
+    Dryden and Mardia, *Statistical Shape Analysis*, Wiley, 1998.
+
+    Examples
+    --------
+    >>> from shapelab.datasets import mouse_vertebrae
+    >>> mean_shape(mouse_vertebrae()).shape
+    (60, 2)
+    """
+    return marked(as_points(procrustes_mean(matched_preshapes(points))), has_free_start(points))
+
 
 LARGE = 300  # shapes and points; beyond this, a few products with Σ Z Z* cost less than forming it
 TIED = 1e-10  # eigenvalues whose relative difference is under this are equal but for rounding
-AGREED = 0.5  # rotations agree if their mean is this long; unit vectors spread over ±110° have that mean
-# A shape whose fit to the mean is under this has no rotation that could be told from another:
-UNRELATED = 1e-3
 
 
 @one_blas_thread()
@@ -40,16 +70,3 @@ def _leading(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     last = len(matrix) - 1
     values, vectors = eigh(matrix, subset_by_index=[max(last - 1, 0), last])
     return values, vectors[:, -1]
-
-
-def usual_turn(fits: np.ndarray) -> complex:
-    """The rotation that pre-shapes share, from their inner products μ*Z with their mean.
-
-    If they disagree, as when half of them lie upside down, it is that of those which lie like the first.
-    """
-    turn = fits.sum()
-    if abs(turn) < AGREED * np.abs(fits).sum():
-        turn = fits[(np.abs(fits) > UNRELATED).argmax()]
-        for _ in range(2):  # first those within a quarter turn of that one, then of their mean
-            turn = fits[(fits * np.conj(turn)).real > 0].sum()
-    return complex(phase(turn))

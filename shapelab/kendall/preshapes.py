@@ -136,3 +136,21 @@ def least_gap(A: np.ndarray, B: np.ndarray, fit: np.ndarray | None = None) -> np
         A, B = (Z[near] for Z in np.broadcast_arrays(A, B))
         gap[near] = norm(A - turned_onto(B, A))
     return gap
+
+
+AGREED = 0.5  # rotations agree if their mean is this long; unit vectors spread over ±110° have that mean
+# A shape whose fit to the mean is under this has no rotation that could be told from another:
+UNRELATED = 1e-3
+
+
+def usual_turn(fits: np.ndarray) -> complex:
+    """The rotation that pre-shapes share, from their inner products μ*Z with their mean.
+
+    If they disagree, as when half of them lie upside down, it is that of those which lie like the first.
+    """
+    turn = fits.sum()
+    if abs(turn) < AGREED * np.abs(fits).sum():
+        turn = fits[(np.abs(fits) > UNRELATED).argmax()]
+        for _ in range(2):  # first those within a quarter turn of that one, then of their mean
+            turn = fits[(fits * np.conj(turn)).real > 0].sum()
+    return complex(phase(turn))

@@ -8,8 +8,7 @@ from scipy import fft
 from .._utils.points import Points, has_free_start, require_count, require_sample
 from .._utils.threads import PIECE, in_pieces
 from .fourier import backwards, highest_peak, renumber, spectrum, upright_peak, waves
-from .mean import usual_turn
-from .preshapes import least_gap, preshape, turned_onto
+from .preshapes import least_gap, preshape, turned_onto, usual_turn
 
 CLEARLY = 0.15  # a turned outline "fits clearly better" if it leaves under this share of the squared gap
 # Or if it takes this much off the squared gap: an outline that differs by 0.2 when turned is not nearly symmetric.

@@ -5,7 +5,7 @@ from typing import Protocol
 import numpy as np
 
 from .._utils.points import Points, specimen
-from ..kendall.majority import laid_on
+from ..kendall.alignment import laid_on
 from ..kendall.preshapes import centre
 from ..shapes import like
 from .covariance import Covariance

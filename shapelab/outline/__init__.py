@@ -1,8 +1,7 @@
 """Outlines: even spacing, one direction and start point for a whole sample, and sliding."""
 
 from ..kendall.fourier import signed_area
-from .resampling import resample
+from .resampling import correspond, renumber, resample
 from .sliding import slide
-from .starts import correspond, renumber
 
 __all__ = ["correspond", "renumber", "resample", "signed_area", "slide"]

@@ -54,7 +54,7 @@ class Track:
         return np.interp(fractions % 1 if self.closed else fractions, self.fractions, self.path)
 
 
-def in_order(fractions: np.ndarray, usual: np.ndarray, closed: bool) -> np.ndarray:
+def with_gaps_opened(fractions: np.ndarray, usual: np.ndarray, closed: bool) -> np.ndarray:
     """Fractions, with any gap that is too small opened. `usual` are the template's gaps. An open arc's ends stay."""
     gaps = np.diff(fractions, append=fractions[0] + 1) if closed else np.diff(fractions)
     gaps = np.maximum(gaps, LEAST_GAP * usual)
@@ -72,7 +72,7 @@ class Run:
 
     def advance(self, moves: np.ndarray) -> None:
         """Move each point that far along."""
-        self.fractions = in_order(
+        self.fractions = with_gaps_opened(
             self.fractions + moves / (self.track.length or 1), self.usual, self.track.closed
         )
 

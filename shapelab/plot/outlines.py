@@ -9,7 +9,7 @@ from matplotlib.patheffects import withStroke
 
 from .._utils.points import Points, as_points, as_sample, as_z
 from ..kendall import align, mean_shape
-from ..kendall.majority import laid_on, majority_mean
+from ..kendall.alignment import laid_on, majority_mean
 from .drawing import axes_or_new, bare, draw
 from .scene import COLORS, as_shapes, loose_points
 

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import fft, ndimage
 from scipy.stats import rankdata
 
-from ..kendall.majority import laid_on
+from ..kendall.alignment import laid_on
 from .image import region
 
 CELLS = 10  # in the template's radius: enough to show its form, and few enough to be quick

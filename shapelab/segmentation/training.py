@@ -8,8 +8,8 @@ from scipy import fft
 from .._utils.points import as_points, as_sample
 from ..io.images import ImageFile
 from ..io.masks import object_outlines
+from ..kendall.alignment import laid_on
 from ..kendall.fourier import backwards, signed_area
-from ..kendall.majority import laid_on
 from ..kendall.mean import procrustes_mean
 from ..kendall.preshapes import phase, preshape
 from ..outline import resample, slide

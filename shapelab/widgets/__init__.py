@@ -2,5 +2,5 @@
 
 import lazy_loader
 
-# The names in __init__.pyi are imported when they are first used, so that the server can load `stills` without the whole library.
+# The names in __init__.pyi are imported when they are first used, so that the server can load `stills` alone.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,4 +1,4 @@
-"""Choosing a wavelet-packet basis by hand, in chapter 5; and drawing from a density and completing with it, in chapter 6."""
+"""Models of a sample: its wavelet-packet basis, chosen by hand in chapter 5, and its density, in chapter 6."""
 
 from typing import Any
 
