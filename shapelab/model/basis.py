@@ -7,6 +7,7 @@ import numpy as np
 from .. import packets
 from .._utils import checks
 from .._utils.points import as_points
+from ..packets.transform import Node, checked, depth
 from .tangent import compressed, long_axis
 
 BASES = ("best", "wavelet", "pca")
@@ -22,7 +23,7 @@ class Basis:
     def __init__(
         self, deviations: Any, mu: np.ndarray, basis: str, wavelet: Any, levels: Any, cost: Any
     ) -> None:
-        self.wavelet, self.levels = packets.checked(wavelet), packets.depth(len(mu), levels)
+        self.wavelet, self.levels = checked(wavelet), depth(len(mu), levels)
         self.turn, self.search = long_axis(mu), None
         discriminant = isinstance(deviations, list)
         if not (discriminant or callable(cost)):
@@ -41,7 +42,7 @@ class Basis:
     def _signals(self, deviations: np.ndarray) -> np.ndarray:
         return as_points(deviations / self.turn).mT
 
-    def _shares(self, deviations: np.ndarray) -> dict[packets.Node, np.ndarray]:
+    def _shares(self, deviations: np.ndarray) -> dict[Node, np.ndarray]:
         return packets.energy_shares(
             packets.table(self._signals(compressed(deviations)), self.wavelet, self.levels)
         )

@@ -15,6 +15,7 @@ from .._utils import checks
 from .._utils.points import Points, as_points, as_z, is_complete
 from ..embedding import Morphospace
 from ..io.text import natural
+from ..packets.transform import ROOT, Node
 from ..shapes import Shapes, per_specimen
 from .drawing import axes_or_new, draw
 from .scene import COLORS, as_shapes, box_around
@@ -197,7 +198,7 @@ def packet_tree(search: packets.Search, *, ax: Axes | None = None) -> Axes:
     ax = axes_or_new(ax, (6.5, 3.8))
     levels = max(level for level, _ in search.costs)
 
-    def grow(node: packets.Node, depth: float) -> float:
+    def grow(node: Node, depth: float) -> float:
         """Draw a node and all below it, and return its place across the figure."""
         if node in search.nodes:
             x = float(search.nodes.index(node))
@@ -215,7 +216,7 @@ def packet_tree(search: packets.Search, *, ax: Axes | None = None) -> Axes:
             ax.plot(x, depth, "o", ms=12, mfc="none", color=COLORS["accent"])
         return x
 
-    grow(packets.ROOT, 0.0)
+    grow(ROOT, 0.0)
     ax.margins(y=0.14)
     ax.yaxis.set_inverted(True)
     ax.set(xticks=[], xlabel="nodes (level, index)", ylabel="cost saved on the way from the root")
