@@ -16,8 +16,16 @@ from ..kendall.mean import procrustes_mean
 from ..kendall.preshapes import centre, preshape, require_weightless
 from ..kendall.starts import common_reference, match_starts, matched_preshapes, whole_order
 from ..shapes import Shapes, like
-from .metrics import Euclidean, FreeStart, Metric, Procrustes, VectorMetric
-from .reweighted import ReweightedEuclidean, ReweightedProcrustes, Sieve
+from .metrics import (
+    Euclidean,
+    FreeStart,
+    Metric,
+    Procrustes,
+    ReweightedEuclidean,
+    ReweightedProcrustes,
+    Sieve,
+    VectorMetric,
+)
 from .search import Form, Found
 
 

@@ -18,8 +18,7 @@ from .catalogue import Catalogue
 from .hits import Hits
 from .kdtree import count_leaves
 from .metrics import Metric, VectorMetric
-from .scan import Scan
-from .search import Found, Source, search
+from .search import Found, Scan, Source, search
 from .tree import Tree, usual_leaf_size
 
 # With fewer shapes, a scan answers a query within a millisecond, and no tree repays its compiling:
