@@ -12,10 +12,10 @@ from tqdm import tqdm
 from ._utils import checks
 from ._utils.points import Points, as_complex, as_sample
 from ._utils.threads import PIECE, in_pieces, one_blas_thread
+from .embedding import long_axis
 from .kendall import align, preshape
 from .model import ShapeModel
 from .model.specimens import specimen_numbers, training_preshapes
-from .model.tangent import long_axis
 from .shapes import Shapes
 
 MEASURES = ("generalization", "specificity", "log_density")

@@ -7,8 +7,8 @@ of the hand does not.
 
 import numpy as np
 
+from ..embedding import poses
 from ..kendall.alignment import laid_on
-from ..model.tangent import poses
 from ..outline.geometry import length
 
 # A specimen is judged by the covariance of the other three quarters, which its own slip has no part in.

@@ -7,8 +7,8 @@ import numpy as np
 from .. import packets
 from .._utils import checks
 from .._utils.points import as_points
+from ..embedding import compressed, long_axis
 from ..packets.transform import Node, checked, depth
-from .tangent import compressed, long_axis
 
 BASES = ("best", "wavelet", "pca")
 

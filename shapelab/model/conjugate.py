@@ -9,12 +9,11 @@ from functools import cached_property
 import numpy as np
 from scipy.special import gammaln
 
+from ..embedding import from_tangent, tangent
 from .basis import Basis
 from .completion import Gap
-from .evidence import best_prior
 from .paper import REACH
-from .scales import possible_scales
-from .tangent import from_tangent, tangent
+from .prior import best_prior, possible_scales
 
 # Training shapes on which a gap's stated error is checked; that is good to about a twentieth:
 MOST_CHECKS = 200

@@ -1,8 +1,90 @@
-"""A covariance that is diagonal in some axes, but for a part of low rank. The whole matrix is never formed."""
+"""A covariance that is diagonal, but for a part of low rank, in axes that suit an outline. It is never formed whole."""
+
+from typing import NamedTuple
 
 import numpy as np
+from scipy import fft
+from scipy.ndimage import gaussian_filter1d
 
-from .axes import Axes
+from ..embedding import long_axis
+from ..kendall.preshapes import phase
+
+DETAIL = 1  # points; what a blur this wide removes is an outline's fine detail
+NEIGHBOURHOOD = 1 / 30  # of the way round: the amount of fine detail is averaged over this much, by trial
+LEAST_NEIGHBOURHOOD = 2  # points, on a coarse outline
+EVEN = 4  # the belief that there is as much detail everywhere is worth this many shapes, by trial
+
+
+class Axes(NamedTuple):
+    """Real coordinates (n, 2 m) for complex displacements (n, m). The map keeps volumes, and so densities.
+
+    Each point's displacement is split into a part in its `direction`, and a part at right angles to that. With
+    `bends`, the second part is counted from where even spacing would put the point. Each is divided by its
+    `amplitude`, (2, m). With `waves`, the two signals are then split by frequency.
+    """
+
+    name: str
+    direction: np.ndarray
+    waves: bool = False
+    bends: np.ndarray | None = None
+    amplitude: np.ndarray | float = 1.0
+
+    def coordinates(self, v: np.ndarray) -> np.ndarray:
+        """Of displacements."""
+        return self._transform(self._signals(v) / self.amplitude).reshape(len(v), -1)
+
+    def displacements(self, x: np.ndarray) -> np.ndarray:
+        """Of coordinates."""
+        first, second = (self._transform(x.reshape(len(x), 2, -1)) * self.amplitude).swapaxes(0, 1)
+        return (first + 1j * (second + self._slip(first))) * self.direction
+
+    def scaled_to(self, deviations: np.ndarray) -> "Axes":
+        """These axes, with amplitudes that follow the sample's fine detail: some parts of an outline are rougher."""
+        n, m = deviations.shape
+        signals = self._signals(deviations)
+        detail = signals - gaussian_filter1d(signals, DETAIL, mode="wrap")
+        width = max(NEIGHBOURHOOD * m, LEAST_NEIGHBOURHOOD)
+        squares = gaussian_filter1d(np.sum(detail**2, axis=0), width, mode="wrap")
+        logs = np.log(squares + EVEN / n * squares.mean(axis=1, keepdims=True) + np.finfo(float).tiny) / 2
+        return self._replace(amplitude=np.exp(logs - logs.mean(axis=1, keepdims=True)))
+
+    def _signals(self, v: np.ndarray) -> np.ndarray:
+        local = v * self.direction.conj()
+        return np.stack([local.real, local.imag - self._slip(local.real)], axis=1)
+
+    def _slip(self, across: np.ndarray) -> np.ndarray | float:
+        """Moving outwards at a bend lengthens the sides there. If points stay evenly spaced, all the others slip."""
+        if self.bends is None:
+            return 0.0
+        gained = across * np.sin(self.bends / 2)  # by each of a point's two sides
+        longer = gained + np.roll(gained, 1, axis=1)
+        slip = np.cumsum(longer.mean(axis=1, keepdims=True) - longer, axis=1)
+        return slip - slip.mean(axis=1, keepdims=True)
+
+    def _transform(self, signals: np.ndarray) -> np.ndarray:
+        """Hartley's transform is Fourier's in real numbers, and is its own inverse."""
+        if not self.waves:
+            return signals
+        spectrum = fft.fft(signals, norm="ortho")
+        return spectrum.real - spectrum.imag
+
+
+def plain_axes(mu: np.ndarray) -> Axes:
+    """x and y of each point, along and across the mean's long axis."""
+    return Axes("points in no order", np.full(len(mu), long_axis(mu)))
+
+
+def outline_axes(mu: np.ndarray) -> list[Axes]:
+    """The axes that suit each common way of putting points on an outline."""
+    sides = np.roll(mu, -1) - mu
+    normals = 1j * phase(sides + np.roll(sides, 1))
+    bends = np.angle(sides * np.roll(sides, 1).conj())
+    return [
+        Axes("evenly spaced points", normals, True, bends),
+        Axes("points that move across the outline", normals, True),
+        Axes("points on rays from the centre", phase(mu), True),
+        Axes("points that move any way", plain_axes(mu).direction, True),
+    ]
 
 
 class Covariance:

@@ -10,6 +10,7 @@ from .._utils import checks
 from .._utils.estimators import ShapeEstimator, atomic_fit
 from .._utils.points import Points, as_points, as_sample, batch_axes, has_free_start, marked
 from .._utils.threads import PIECE, in_pieces, one_blas_thread
+from ..embedding import require_variation, tangent
 from ..kendall.mean import procrustes_mean
 from ..kendall.preshapes import centroid, centroid_size, phase, preshape, turned_onto
 from ..kendall.starts import match_starts, matched_preshapes, whole_order
@@ -19,7 +20,6 @@ from .completion import fill, require_enough
 from .conjugate import StudentT
 from .paper import IndependentNodes
 from .specimens import distinct, training_preshapes
-from .tangent import require_variation, tangent
 
 
 class ShapeModel(DensityMixin, ShapeEstimator):

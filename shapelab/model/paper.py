@@ -5,12 +5,11 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import block_diag
 
+from ..embedding import compressed, poses
 from ..kendall.preshapes import preshape, turned_onto
-from .axes import plain_axes
 from .basis import Basis
 from .completion import Gap
-from .covariance import Covariance
-from .tangent import compressed, poses
+from .covariance import Covariance, plain_axes
 
 REACH = 3  # standard deviations, within which the paper holds a reconstruction
 RANK = 1e-12  # a variance below this share of its node's greatest is rounding

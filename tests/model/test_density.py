@@ -11,7 +11,6 @@ from scipy.stats import kstest, multivariate_t
 from sklearn.decomposition import PCA
 
 import shapelab as sl
-from shapelab.model import evidence, scales
 from shapelab.model.basis import Basis
 
 
