@@ -4,16 +4,19 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
 
 from .._utils.points import Points, as_sample
 from .._utils.threads import one_blas_thread
+from ..embedding import embed
 from ..kendall import distance, preshape
 from ..kendall.alignment import CLEARLY_NEARER, both_distances, laid_on, majority_mean, mirrored
+from ..kendall.fourier import spectrum
 from ..kendall.starts import match_starts
 from ..shapes import Shapes
-from .order import BOTH_OUT, EACH_OUT, Change, disorder
-from .repeats import originals
-from .strays import strays
+from .misplaced import BOTH_OUT, EACH_OUT, Change, disorder, strays
 
 ROUNDING = 1e-9  # a distance this small is none
 LEAST_SAMPLE = 5  # specimens; fewer do not show what is usual
@@ -50,7 +53,7 @@ def _traced_runs(sample: Shapes, kept: np.ndarray) -> list[Change]:
     ]
 
 
-def _in_order(z: np.ndarray, mean: np.ndarray, runs: list[Change]) -> tuple[list[list[Change]], np.ndarray]:
+def _reordered(z: np.ndarray, mean: np.ndarray, runs: list[Change]) -> tuple[list[list[Change]], np.ndarray]:
     """For each shape, the changes that put its points in order; and the shapes with those made."""
     squares = np.abs(laid_on(z, mean).points - mean) ** 2
     variances = np.nanmedian(squares, axis=0) / np.log(2)  # the median of an exponential
@@ -92,7 +95,7 @@ def _findings(sample: Shapes) -> dict[str, Any]:
         order = _whole_steps(facing, mean)
         ordered = np.take_along_axis(facing, order, axis=1)
     else:
-        changes, ordered = _in_order(upright, mean, _traced_runs(sample, kept))
+        changes, ordered = _reordered(upright, mean, _traced_runs(sample, kept))
         for name, whole_run in {"swapped": False, "reversed": True}.items():
             pairs = [[(c.first, c.last) for c in own if c.whole_run == whole_run] for own in changes]
             found[name] = [_listed([(int(kept[a]), int(kept[b])) for a, b in own]) for own in pairs]
@@ -170,3 +173,25 @@ def screen(shapes: Points) -> pd.DataFrame:
         for row, value in zip(rows, values):
             report[name][row] = value
     return pd.DataFrame(report)
+
+
+KEYS = 8  # numbers to look a shape up by: few enough for a quick tree, and too many to agree by chance
+NEIGHBOURS = 4  # a shape with more copies than this is linked to the rest through these
+
+
+def _keys(Z: np.ndarray, mean: np.ndarray, free_start: bool) -> np.ndarray:
+    """Numbers that differ between two pre-shapes by no more than the shapes do."""
+    features = np.abs(spectrum(Z)[0]) if free_start else embed(Z, mean).view(float)
+    return features[:, np.argsort(features.var(axis=0))[-KEYS:]]
+
+
+def originals(z: np.ndarray, mean: np.ndarray, free_start: bool, tolerance: float) -> np.ndarray:
+    """For each shape (n, m), the first one that it repeats, which may be itself."""
+    n, keys = len(z), _keys(preshape(z), mean, free_start)
+    near = KDTree(keys).query(keys, NEIGHBOURS, distance_upper_bound=tolerance)[1]  # n where there is none
+    one, rank = np.nonzero((near < n) & (near != np.arange(n)[:, None]))
+    other = near[one, rank]
+    same = distance(z[one], z[other], free_start=free_start) <= tolerance if len(one) else np.zeros(0, bool)
+    links = coo_array((np.ones(same.sum()), (one[same], other[same])), (n, n))
+    cluster = connected_components(links, directed=False)[1]
+    return np.unique(cluster, return_index=True)[1][cluster]

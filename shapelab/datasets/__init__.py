@@ -1,7 +1,6 @@
 """Five real data sets, bundled with their credits and licences, and simulations of the two papers' data."""
 
 from .callosa import callosum_truth, simulate_callosa
-from .radiographs import simulate_radiographs
 from .real import (
     BrainSlices,
     brain_slices,
@@ -11,7 +10,7 @@ from .real import (
     mouse_vertebrae,
     silhouettes,
 )
-from .vertebrae import CORNERS, OSTEOPHYTE, simulate_vertebrae
+from .vertebrae import CORNERS, OSTEOPHYTE, simulate_radiographs, simulate_vertebrae
 
 __all__ = [
     "CORNERS",

@@ -5,8 +5,8 @@ Read it in the order of chapter 7: `curves`, then `edges` for the cost table, `o
 which are learnt, and `segmenter`, which joins them to the `locator`.
 """
 
+from ..outline.geometry import crosses_itself
 from .boundary import BoundaryModel
-from .crossing import crosses_itself
 from .curves import search_curves
 from .deform import cost_table, segment
 from .optimum import optimal_path

@@ -15,10 +15,9 @@ from .._utils import checks
 from .._utils.estimators import atomic_fit
 from .._utils.points import as_points, as_single
 from ..io import trace
-from .crossing import first_crossing
-from .curves import OFFSETS, STEPS, field_lines, outward_normals
+from ..outline.geometry import first_crossing
+from .curves import OFFSETS, STEPS, field_lines, outward_normals, usual_reach
 from .image import Patch, checked_image
-from .template import usual_reach
 
 # What the network sees of a place. Chosen by trial.
 WINDOW = 12  # steps inwards and outwards: enough to see a rim, and what lies beyond it

@@ -1,4 +1,4 @@
-"""`segment`: place the template, then find the best outline along its search curves."""
+"""`segment`: correct the template's pose, bend it through any pins, and find the best outline from there."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,11 +7,11 @@ import numpy as np
 
 from .._utils import checks
 from .._utils.points import Points, as_points
-from .crossing import first_crossing
-from .pins import bent_through, checked_pins
-from .pose import posed
-from .prior import Prior
-from .search import Search
+from ..outline.geometry import first_crossing
+from .curves import outward_normals
+from .guidance import Guide
+from .image import overhang
+from .search import BoundarySearch
 
 POSE_SEARCHES = 2  # before the last one: the second mends what the first could not reach; by trial
 PRIOR_SEARCHES = 4  # with a prior, which corrects the shape as well as the pose; by trial
@@ -54,7 +54,7 @@ def cost_table(image: Any, template: Points, boundary: Any = None, reach: float 
     >>> costs.shape, int(costs[0].argmin())
     ((36, 33), 18)
     """
-    search = Search(image, template, boundary, reach)
+    search = BoundarySearch(image, template, boundary, reach)
     _, costs, allowed = search.table(search.template)
     return np.where(allowed, costs, np.inf)
 
@@ -117,10 +117,10 @@ def segment(
     >>> round(np.linalg.norm(outline - 30, axis=1).mean())
     16
     """
-    search = Search(image, template, boundary, reach)
+    search = BoundarySearch(image, template, boundary, reach)
     smoothness = checks.amount("smoothness", smoothness)
     positions = checked_pins(pins, search.template, search.image, search.reach)
-    model = None if prior is None else Prior(prior, search.template)
+    model = None if prior is None else Guide(prior, search.template)
     searches = POSE_SEARCHES if model is None else PRIOR_SEARCHES
     start, hold = improved_start(search, model, positions, smoothness, searches)
     outline, _ = search.best_outline(start, smoothness, list(positions), hold)
@@ -128,7 +128,7 @@ def segment(
 
 
 def improved_start(
-    search: Search, prior: Prior | None, pins: dict[int, complex], smoothness: float, searches: int
+    search: BoundarySearch, prior: Guide | None, pins: dict[int, complex], smoothness: float, searches: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The outline (m,) that the last search should start from, and how firmly to hold each of its points (m,)."""
     guess, pinned = search.template, list(pins)
@@ -147,3 +147,69 @@ def improved_start(
         if first_crossing(bent) is None:
             start, hold = bent, PRIOR_HOLD * doubt
     return start, hold
+
+
+LEAST_WEIGHT = 0.05  # added to each point's support, so that doubtful points still count a little; by trial
+RIDGE = 0.01  # holds still any move that the points leave open, such as the turning of a circle; by trial
+
+
+def posed(template: np.ndarray, found: np.ndarray, support: np.ndarray) -> np.ndarray:
+    """The template scaled, turned and moved so that its sides pass through the points found.
+
+    A search says nothing of where a point lies along the outline. So this is a least-squares fit of the
+    distances across it alone, weighted by each point's support.
+    """
+    m = len(template)
+    centred = template - template.mean()
+    radial = centred / centred.std()
+    moves = np.column_stack([radial, 1j * radial, np.full(m, 1), np.full(m, 1j)])  # grow, turn, right, down
+
+    normals = outward_normals(template)
+    effects = (moves * normals.conj()[:, None]).real
+    gaps = ((found - template) * normals.conj()).real
+    weighted = effects.T * (support + LEAST_WEIGHT) / m
+    amounts = np.linalg.solve(weighted @ effects + RIDGE * np.eye(4), weighted @ gaps)
+    return template + moves @ amounts
+
+
+FURTHEST = 2  # in reaches, from a pin to its template point: as far as correcting the pose could move it
+BENDS = 8  # small moves that take an outline to its pins, since one large move could fold it; by trial
+
+
+def checked_pins(pins: Any, template: np.ndarray, image: np.ndarray, reach: float) -> dict[int, complex]:
+    """Pins {point: (x, y)} as complex positions, if they are on the image and near their points."""
+    if pins is None:
+        return {}
+    if not isinstance(pins, Mapping):
+        raise ValueError("pins must be a dict {point: (x, y)}")
+    positions = {}
+    for point, place in pins.items():
+        if checks.count("a pinned point", point, least=0) >= len(template):
+            raise ValueError(f"pin {point}: the template's points are numbered from 0 to {len(template) - 1}")
+        xy = checks.numbers(f"pin {point}", place)
+        if xy.shape != (2,) or overhang(image, xy[0] + 1j * xy[1]) > 0:
+            raise ValueError(f"pin {point} must be an (x, y) on the image; got {place!r}")
+        position = complex(*xy)
+        gap = abs(position - template[point])
+        if gap > FURTHEST * reach:
+            raise ValueError(
+                f"pin {point} is out of reach: {gap:.1f} px from its template point, where "
+                f"{FURTHEST * reach:.1f} is the most. Move the template, or raise reach"
+            )
+        positions[int(point)] = position
+    return positions
+
+
+def bent_through(z: np.ndarray, pins: dict[int, complex], reach: float) -> np.ndarray:
+    """The outline bent, with the plane around it, to pass through the pins. A pin's pull fades over a reach."""
+    if not pins:
+        return z
+    pinned = list(pins)
+    targets = np.array(list(pins.values()))
+    for bends_left in range(BENDS, 0, -1):
+        pull = np.exp(-np.abs(z[:, None] - z[pinned]) / reach)
+        moves = (targets - z[pinned]) / bends_left
+        forces = np.linalg.lstsq(pull[pinned], moves)[0]
+        z = z + pull @ forces
+    z[pinned] = targets
+    return z

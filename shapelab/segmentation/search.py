@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 
 from .._utils.points import Points
+from ..outline.geometry import first_crossing
 from .boundary import BoundaryModel
-from .crossing import first_crossing
-from .curves import OFFSETS, STEPS, field_lines, kept_apart, outward_normals
+from .curves import OFFSETS, STEPS, checked_reach, checked_template, field_lines, kept_apart, outward_normals
 from .edges import edge_costs, falling_colour
 from .image import Patch, checked_image, overhang
 from .optimum import between_places, optimal_path
-from .template import checked_reach, checked_template
 
 SPRING = 0.3  # the cost of moving a whole reach, so that a point with no edge stays where it is; by trial
 SHOULDER = 4  # steps to each side of a place, where the dip in cost at an edge is over; by trial
@@ -52,7 +51,7 @@ def support(costs: np.ndarray, path: np.ndarray) -> np.ndarray:
     return np.clip(depth / full_depth, 0, 1)
 
 
-class Search:
+class BoundarySearch:
     """An image around a template, ready to be searched from that template or from any simple outline near it."""
 
     def __init__(self, image: Any, template: Points, boundary: Any, reach: float | None) -> None:

@@ -3,6 +3,7 @@
 from typing import Any, Self
 
 import numpy as np
+from scipy import fft
 from scipy.ndimage import gaussian_filter1d
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
@@ -12,19 +13,23 @@ from .._utils import checks
 from .._utils.estimators import atomic_fit
 from .._utils.points import as_points, as_sample
 from .._utils.threads import one_blas_thread
-from ..io.images import as_images, image_ids
+from ..io.images import ImageFile, as_images, image_ids
+from ..io.masks import object_outlines
+from ..kendall.alignment import laid_on
+from ..kendall.fourier import backwards, signed_area
+from ..kendall.mean import procrustes_mean
+from ..kendall.preshapes import phase, preshape
 from ..model import ShapeModel
 from ..outline import resample, slide
+from ..outline.geometry import first_crossing
 from ..shapes import Shapes
 from .boundary import BoundaryModel
-from .crossing import first_crossing
+from .curves import usual_reach
 from .deform import improved_start
+from .guidance import Guide
 from .image import grey_image, overhang, region
 from .locator import Locator
-from .prior import Prior
-from .search import Search
-from .template import usual_reach
-from .training import check_pairs, corresponding, mask_outline, mean_in_place
+from .search import BoundarySearch
 
 COARSE = 64  # points, for the searches that the prior guides
 GUIDED_SEARCHES = 3  # one fewer than in `segment`, since a fine search follows
@@ -150,7 +155,7 @@ class Segmenter(BaseEstimator):
         """
         check_is_fitted(self)
         images = as_images(images)
-        ids, prior = image_ids(images), Prior(self.prior_, self.locator_.template)
+        ids, prior = image_ids(images), Guide(self.prior_, self.locator_.template)
         outlines, confidences = np.empty((len(images), FINE), complex), np.empty(len(images))
         for i in tqdm(
             range(len(images)), "segmenting", delay=PATIENCE, leave=False, disable=not self.progress
@@ -197,7 +202,7 @@ class Segmenter(BaseEstimator):
             scores.append(2 * np.sum(ours & theirs) / (ours.sum() + theirs.sum()))
         return float(np.mean(scores))
 
-    def _outline(self, grey: np.ndarray, prior: Prior) -> tuple[np.ndarray, float]:
+    def _outline(self, grey: np.ndarray, prior: Guide) -> tuple[np.ndarray, float]:
         """The object's outline (FINE,) in one image, and the confidence in it."""
         places = self.locator_.find(grey)
         fitting = [
@@ -205,7 +210,7 @@ class Segmenter(BaseEstimator):
         ]
         if not fitting:  # the image is too small to hold the object
             return _doubled(places[0].outline), 0.0
-        searches = [Search(grey, place.outline, self.boundary_, None) for place in fitting]
+        searches = [BoundarySearch(grey, place.outline, self.boundary_, None) for place in fitting]
         best = 0
         if len(fitting) > 1:  # the learnt boundary decides between rivals
             merits = [place.correlation * self._promise(search) for place, search in zip(fitting, searches)]
@@ -221,7 +226,7 @@ class Segmenter(BaseEstimator):
         agreement = self.boundary_.agreement(search.patch, outline, search.reach)
         return outline, agreement.mean() * np.sqrt(np.clip(correlation, 0, 1))
 
-    def _promise(self, search: Search) -> float:
+    def _promise(self, search: BoundarySearch) -> float:
         """How like the boundary the outline is that one quick search finds."""
         found, _ = search.best_outline(search.template, smoothness=1, rough=True)
         return self.boundary_.agreement(search.patch, found, search.reach).mean()
@@ -230,3 +235,54 @@ class Segmenter(BaseEstimator):
 def _doubled(z: np.ndarray) -> np.ndarray:
     """An outline with a new point in the middle of each side."""
     return np.column_stack([z, (z + np.roll(z, -1)) / 2]).ravel()
+
+
+ROUNDS = 3  # of choosing starts and taking the mean again; the second seldom changes any
+
+
+def check_pairs(images: list[Any], masks: list[Any], least: int) -> None:
+    """Masks go with images in order. Refuse them if their number or their names say otherwise."""
+    if len(images) < least or len(images) != len(masks):
+        raise ValueError(
+            f"there must be a mask for each of {least} or more images; got {len(masks)} for {len(images)}"
+        )
+    if not all(isinstance(each, ImageFile) for each in images + masks):
+        return
+    names = [mask.path.stem for mask in masks]
+    for image, name in zip(images, names):
+        if image.path.stem != name and image.path.stem in names:
+            raise ValueError(f"in order, image {image.path.stem} would get mask {name}: is a file missing?")
+
+
+def mask_outline(mask: Any, image: np.ndarray, name: str) -> np.ndarray:
+    """The outline of a mask's largest object, with a point at each pixel, running clockwise on the screen."""
+    pixels = np.asarray(mask)
+    try:
+        if pixels.shape[:2] != image.shape[:2]:
+            raise ValueError(f"its shape is {pixels.shape[:2]}, but its image's is {image.shape[:2]}")
+        (z,) = object_outlines(pixels, "largest")
+    except ValueError as error:
+        raise ValueError(f"mask {name}: {error}") from None
+    return z if signed_area(z) > 0 else backwards(z)
+
+
+def corresponding(outlines: list[np.ndarray], m: int) -> np.ndarray:
+    """Outlines as (n, m) points that correspond.
+
+    The images lie alike, so starts are matched without turning. With turning, as in `correspond`, a nearly
+    symmetric object could be matched upside down.
+    """
+    z = as_sample([resample(as_points(one), m) for one in outlines])
+    mean = preshape(z[0])
+    for _ in range(ROUNDS):
+        fits = fft.ifft(fft.fft(preshape(z)) * fft.fft(mean).conj()).real  # for every start at once
+        z = np.take_along_axis(z, (np.arange(m) + fits.argmax(axis=1)[:, None]) % m, axis=1)
+        mean = preshape(z).mean(axis=0)
+    return as_sample(slide(z))
+
+
+def mean_in_place(z: np.ndarray) -> np.ndarray:
+    """The mean shape of outlines (n, m), at their mean position, size and angle."""
+    mean = procrustes_mean(preshape(z))
+    laid = laid_on(z, mean)
+    return mean * np.abs(laid.pose).mean() * phase(phase(laid.pose).sum()) + laid.offset.mean()

@@ -8,7 +8,7 @@ from hypothesis import given
 from numpy.testing import assert_allclose, assert_array_equal
 
 import shapelab as sl
-from shapelab.segmentation import crossing, curves, optimal_path, search_curves
+from shapelab.segmentation import curves, optimal_path, search_curves
 
 
 def meeting_ends(points, links):

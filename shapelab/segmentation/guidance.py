@@ -98,7 +98,7 @@ def _explained(
     return belief @ np.vstack(answers), belief @ np.vstack(members)
 
 
-class Prior:
+class Guide:
     """A fitted `ShapeModel`, in the numbering of a template."""
 
     def __init__(self, model: Any, template: np.ndarray) -> None:
