@@ -5,27 +5,31 @@ import graphlib
 from importlib.util import resolve_name
 from pathlib import Path
 
+from processes import run
+
 import shapelab as sl
 
 PACKAGE = Path(sl.__file__).parent
+MATHEMATICS = {
+    "shapes",
+    "kendall",
+    "outline",
+    "embedding",
+    "index",
+    "packets",
+    "model",
+    "stats",
+    "evaluation",
+}
 LAYERS = [
-    {
-        "options",
-        "design",
-        "saving",
-        "pictures",
-        "threads",
-        "estimator",
-        "tabular",
-        "scene",
-        "packets",
-        "_fast",
-    },  # these know nothing of shapes
-    {"shapes", "free_start", "kendall", "outline"},
-    {"embedding", "index", "model", "segmentation", "evaluation", "cleaning", "stats"},
+    {"_utils", "_fast"},
+    MATHEMATICS,
     {"io", "datasets"},
+    {"segmentation", "cleaning"},
     {"plot", "widgets"},
 ]
+# `Shapes.join` reads a file, and a sample draws itself in a notebook. Each imports what it needs when it is called.
+ON_DEMAND = {"shapelab.shapes": {"shapelab.io.spreadsheets.joined", "shapelab.plot.scene.preview"}}
 
 
 def imports(path):
@@ -49,7 +53,8 @@ IMPORTS = {
 def graph(depth):
     """Who imports whom, among the names of this many parts below `shapelab`."""
     edges = {}
-    for module, names in IMPORTS.items():
+    for module, all_names in IMPORTS.items():
+        names = all_names - ON_DEMAND.get(module, set())
         own = tuple(module.split(".")[1 : 1 + depth])
         others = {tuple(name.split(".")[1 : 1 + depth]) for name in names if name.startswith("shapelab.")}
         edges.setdefault(own, set()).update(others - {own})
@@ -64,6 +69,18 @@ def test_imports_point_only_down_the_layers():
 def test_there_is_no_circle_among_packages_or_their_files():
     for depth in (1, 2):
         assert list(graphlib.TopologicalSorter(graph(depth)).static_order())
+
+
+def test_the_mathematics_loads_nothing_of_files_or_drawings():
+    loaded = run(
+        f"import sys, {', '.join(f'shapelab.{name}' for name in MATHEMATICS)}; print(*sys.modules)"
+    ).split()
+    assert {name.split(".")[1] for name in loaded if name.startswith("shapelab.")} == MATHEMATICS | {"_utils"}
+    assert not {"matplotlib", "PIL", "openpyxl", "anywidget"} & set(loaded)
+
+
+def test_the_servers_save_hook_does_not_load_the_library():
+    assert run("import sys, shapelab.widgets.stills; print('pandas' in sys.modules)") == "False"
 
 
 def test_each_heavy_library_has_its_place():

@@ -1,4 +1,4 @@
-"""Making points correspond, as in chapter 5: constant speed along each outline, then one start and direction for all."""
+"""Making points correspond, in chapter 5: constant speed along each outline, then one start and direction for all."""
 
 from typing import Any
 

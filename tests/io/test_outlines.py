@@ -13,6 +13,7 @@ from skimage.draw import polygon2mask
 from skimage.measure import find_contours, label
 
 import shapelab as sl
+from shapelab.io.masks import object_outlines
 
 BONE = sl.resample(sl.datasets.mouse_vertebrae()[5], 200)
 BONE = BONE - BONE.mean(axis=0) + 130
@@ -182,7 +183,7 @@ def test_labels_are_not_brightness(tmp_path, dtype):
 def test_a_map_of_thousands_of_labels():
     labels = label(np.kron(np.indices((140, 140)).prod(axis=0) % 2, np.ones((3, 3), int)))
     labels[:3] = 0
-    assert len(sl.outline.masks.object_outlines(np.pad(labels, 3), "all")) == 4900
+    assert len(object_outlines(np.pad(labels, 3), "all")) == 4900
 
 
 def test_a_tiff_with_an_orientation_tag_is_turned(tmp_path):

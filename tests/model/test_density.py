@@ -12,6 +12,7 @@ from sklearn.decomposition import PCA
 
 import shapelab as sl
 from shapelab.model.basis import Basis
+from shapelab.model.prior import Prior, log_evidence, possible_scales
 
 
 def tangent_plane(model):
@@ -69,14 +70,14 @@ def test_samples_follow_the_density(mice):
 def test_the_evidence_is_a_product_of_predictions_and_has_its_gradient(mice, choice, rng):
     mean = sl.preshape(sl.mean_shape(mice[:, ::3]))
     rows = 0.01 * rng.normal(size=(5, 40)).view(complex)
-    chosen = scales.possible_scales(mean, Basis(rows, mean, "wavelet", "db2", 2, "entropy"), rows)[choice]
+    chosen = possible_scales(mean, Basis(rows, mean, "wavelet", "db2", 2, "entropy"), rows)[choice]
     x, plane = (
         chosen.axes.coordinates(rows),
         null_space(np.array([mean, 1j * mean, 0 * mean + 1, 0 * mean + 1j]).view(float)),
     )
 
     def at(logs):
-        return evidence.Prior(chosen, np.exp(logs[:-1]), np.exp(logs[-1]), 1e-9)
+        return Prior(chosen, np.exp(logs[:-1]), np.exp(logs[-1]), 1e-9)
 
     def by_the_chain_rule(prior):
         (diagonal, smooth), y, nu = prior.diagonals(), rows.view(float) @ plane, prior.strength
@@ -88,12 +89,10 @@ def test_the_evidence_is_a_product_of_predictions_and_has_its_gradient(mice, cho
         )
 
     logs = np.append(rng.normal(-7, 1, len(chosen.names)), 2)
-    value, shown, promised, by_strength = evidence.log_evidence(at(logs), x, 5)
+    value, shown, promised, by_strength = log_evidence(at(logs), x, 5)
     gradient = np.append(shown - promised, by_strength)
     assert value - 5 * 36 / 2 * np.log(np.pi) == pytest.approx(by_the_chain_rule(at(logs)))
-    assert_allclose(
-        gradient, approx_fprime(logs, lambda p: evidence.log_evidence(at(p), x, 5)[0], 1e-6), atol=1e-3
-    )
+    assert_allclose(gradient, approx_fprime(logs, lambda p: log_evidence(at(p), x, 5)[0], 1e-6), atol=1e-3)
 
 
 @pytest.mark.parametrize("free_start", [False, True])

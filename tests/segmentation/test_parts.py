@@ -8,6 +8,7 @@ from hypothesis import given
 from numpy.testing import assert_allclose, assert_array_equal
 
 import shapelab as sl
+from shapelab.outline import geometry as crossing
 from shapelab.segmentation import curves, optimal_path, search_curves
 
 
