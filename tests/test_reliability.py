@@ -2,6 +2,7 @@
 
 import pickle
 import sys
+import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
@@ -275,16 +276,42 @@ def test_every_kind_of_random_state_repeats_itself(call, kind):
     assert not np.array_equal(call(kind(1)), call(kind(2))) and call(None).shape == call(kind(1)).shape
 
 
-def test_a_fit_uses_one_blas_thread_and_gives_the_others_back():
-    def threads():
-        return {pool["num_threads"] for pool in threadpoolctl.threadpool_info() if pool["user_api"] == "blas"}
+def blas_threads():
+    return {pool["num_threads"] for pool in threadpoolctl.threadpool_info() if pool["user_api"] == "blas"}
 
-    before, seen = threads(), []
-    sl.ShapeModel(cost=lambda shares: seen.append(threads()) or 1.0).fit(GOOD)
-    assert seen[0] == {1} and threads() == before
-    with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda _: sl.ShapeModel().fit(GOOD), range(12)))
-    assert threads() == before
+
+@pytest.fixture
+def three_blas_threads():
+    """Whatever the environment has set."""
+    with threadpoolctl.threadpool_limits(3, "blas"):
+        if blas_threads() != {3}:
+            pytest.skip("this BLAS cannot use three threads")
+        yield
+
+
+def test_a_fit_uses_one_blas_thread_and_gives_the_others_back(three_blas_threads):
+    seen = []
+    sl.ShapeModel(cost=lambda shares: seen.append(blas_threads()) or 1.0).fit(GOOD)
+    assert seen[0] == {1} and blas_threads() == {3}
+
+
+def test_the_limit_lasts_until_the_last_of_two_fits_ends(three_blas_threads):
+    first_in, second_in, seen = threading.Event(), threading.Event(), []
+
+    def first_cost(shares):
+        first_in.set()
+        return second_in.wait(30)
+
+    def second_cost(shares):
+        second_in.set()
+        first.result(30)
+        return seen.append(blas_threads()) or 1.0
+
+    with ThreadPoolExecutor(1) as pool:
+        first = pool.submit(sl.ShapeModel(cost=first_cost).fit, GOOD)
+        assert first_in.wait(30)
+        sl.ShapeModel(cost=second_cost).fit(GOOD)
+    assert seen[0] == {1} and blas_threads() == {3}
 
 
 @pytest.mark.parametrize("name", ["LOKY_MAX_CPU_COUNT", "OMP_NUM_THREADS", "NUMBA_NUM_THREADS"])

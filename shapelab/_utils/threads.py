@@ -44,7 +44,9 @@ class _Process:
     def __init__(self) -> None:
         self.pool = ThreadPoolExecutor(cores(), "shapelab")
         self.blas = ThreadpoolController()
-        self.limiting = threading.Lock()
+        self.lock = threading.Lock()
+        self.callers = 0  # of `one_blas_thread`, that have not yet left
+        self.limit: Any = None
 
 
 _PROCESSES: dict[int, _Process] = {}
@@ -61,17 +63,21 @@ def one_blas_thread() -> Iterator[None]:
     """Keep matrix products on the calling thread. It also decorates a function.
 
     The threads of BLAS spin while they wait for one another. On small matrices they gain nothing, and on a busy
-    machine they lose a factor of ten. The setting is the process's, so only the first caller makes and undoes it.
+    machine they lose a factor of ten. The setting is the process's, so the first caller makes it and the last
+    to leave undoes it.
     """
     process = _process()
-    if not process.limiting.acquire(blocking=False):
-        yield
-        return
+    with process.lock:
+        if not process.callers:
+            process.limit = process.blas.limit(limits=1, user_api="blas")
+        process.callers += 1
     try:
-        with process.blas.limit(limits=1, user_api="blas"):
-            yield
+        yield
     finally:
-        process.limiting.release()
+        with process.lock:
+            process.callers -= 1
+            if not process.callers:
+                process.limit.restore_original_limits()
 
 
 @one_blas_thread()
