@@ -12,10 +12,10 @@ import numpy as np
 
 from .._utils.threads import PIECE, in_pieces
 from ..embedding import embed
+from ..kendall.distances import least_gap, least_gap_over_starts
 from ..kendall.fourier import backwards, frequencies, may_reach
 from ..kendall.mean import procrustes_mean
-from ..kendall.preshapes import centre, least_gap, norm, preshape
-from ..kendall.starts import least_gap_over_starts
+from ..kendall.preshapes import centre, norm, preshape
 from ..shapes import Shapes
 
 SAMPLE = 4096  # rows that are enough to choose a mean and axes from; a poor choice could only slow a search

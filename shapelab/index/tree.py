@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from .._utils.threads import PIECE, in_pieces, thread_count
-from ..kendall.preshapes import NEAR
+from ..kendall.distances import NEAR
 from .kdtree import build
 from .metrics import Procrustes, VectorMetric, some_of
 from .search import Candidates, Form, exact_distances

@@ -1,7 +1,7 @@
 """Kendall's shape space: chapter 1.
 
-Read `preshapes` first, then `distances`, `mean` and `alignment`. `starts` is for outlines with no natural first
-point, and `majority` for samples with mirror images or missing points: both belong to chapter 8.
+Read `preshapes` first, then `distances`, `mean` and `alignment`. `fourier` and `starts` are for outlines with no
+natural first point, and belong to chapter 8.
 """
 
 from .alignment import align, superimpose

@@ -9,10 +9,10 @@ from .._utils import checks
 from .._utils.checks import listed
 from .._utils.points import Points, as_complex, as_points, as_single, batch_axes, has_free_start, marked
 from ..shapes import like
-from .distances import distance, pairwise_distances
+from .distances import distance, least_gap, pairwise_distances
 from .fourier import backwards
 from .mean import procrustes_mean
-from .preshapes import centre, centroid, centroid_size, least_gap, norm, phase, preshape, turned_onto
+from .preshapes import centre, centroid, centroid_size, norm, phase, preshape, turned_onto
 from .starts import common_reference, match_starts, matched_preshapes
 
 

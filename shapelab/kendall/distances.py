@@ -1,4 +1,8 @@
-"""How far apart two shapes are, and the shortest path between them."""
+"""How far apart two shapes are, and the shortest path between them.
+
+For pre-shapes A and B, the angle ρ between their shapes has cos ρ = |B*A|. Once B is turned onto A, the gap between
+them is √(2 − 2 |B*A|) = 2 sin(ρ/2).
+"""
 
 import math
 from collections.abc import Callable
@@ -10,16 +14,29 @@ from numpy.typing import ArrayLike
 from .._utils import checks
 from .._utils.points import Points, as_complex, as_points, has_free_start, marked, require_count
 from .._utils.threads import PIECE, in_pieces
-from .fourier import spectrum
-from .preshapes import least_gap, preshape, turned_onto
-from .starts import least_gap_over_starts, match_starts
+from .fourier import backwards, spectrum, waves
+from .preshapes import norm, preshape, turned_onto
+from .starts import best_start, match_starts
 
+NEAR = 3e-3  # below this gap, 2 − 2 |B*A| has lost five of its sixteen digits
+PAIR_BYTES = 40  # for one distance: its complex fit, and three real steps from that
 #: The three Procrustes distances from the least gap, 2 sin(ρ/2). Unlike cos ρ, that is accurate at every angle.
 METRICS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "full": lambda gap: gap * np.sqrt(1 - gap**2 / 4),  # sin ρ
     "partial": lambda gap: gap,
     "riemannian": lambda gap: 2 * np.arcsin(gap / 2),  # ρ
 }
+
+
+def least_gap(A: np.ndarray, B: np.ndarray, fit: np.ndarray | None = None) -> np.ndarray:
+    """The least ‖A − exp(iθ) B‖ between pre-shapes that broadcast. `fit` is B*A, if that is known already."""
+    fit = np.vecdot(B, A) if fit is None else fit
+    gap = np.asarray(np.sqrt(np.abs(2 - 2 * np.abs(fit))))  # rounding may leave it just under 0
+    near = gap < NEAR
+    if near.any():  # turn those, and measure
+        A, B = (Z[near] for Z in np.broadcast_arrays(A, B))
+        gap[near] = norm(A - turned_onto(B, A))
+    return gap
 
 
 def distance(
@@ -31,7 +48,7 @@ def distance(
     *,
     free_start: bool | None = None,
 ) -> Any:
-    """The Procrustes distance between shapes: one to one, or one to all.
+    """The Procrustes distance between shapes, one to one or one to all: by default sin ρ, where cos ρ = |B*A|.
 
     Parameters
     ----------
@@ -64,17 +81,18 @@ def distance(
     >>> round(float(distance([(0, 0), (1, 0), (0, 1)], [(5, 5), (5, 7), (3, 5)])), 9)
     0.0
     """
-    pair = _Comparison(a, b, metric, weights, reflect, free_start)
-    batch = _paired(pair.A, pair.B)
-    checks.require_memory(8 * math.prod(batch), "these distances")
-    A, B = np.broadcast_arrays(np.atleast_2d(pair.A), pair.B)
-    distances = np.empty(A.shape[:-1])
-
-    def work(rows: slice) -> None:
-        distances[rows] = pair.distances(A[rows], B[rows])
-
-    in_pieces(work, len(A), PIECE // A[0].size)
-    return distances.reshape(batch)[()]
+    from_gap = METRICS[checks.choice("metric", metric, METRICS)]
+    if not _starts_are_free(free_start, a, b):
+        A, B = _preshapes(a, b, weights)
+        _require_pairs(A, B, PAIR_BYTES, "these distances")
+        gap = least_gap(A, B)
+    else:
+        gap = _free_start_gaps(*_preshapes(a, b), weights)
+    if checks.flag("reflect", reflect):
+        mirror = as_complex(b, missing=True).conj()
+        free_start = _starts_are_free(free_start, a, b)
+        gap = np.minimum(gap, distance(a, mirror, "partial", weights, free_start=free_start))
+    return from_gap(gap)[()]
 
 
 def pairwise_distances(
@@ -111,18 +129,28 @@ def pairwise_distances(
     >>> pairwise_distances(mouse_vertebrae()[:2]).round(3).tolist()
     [[0.0, 0.084], [0.084, 0.0]]
     """
-    pair = _Comparison(a, a if b is None else b, metric, weights, reflect, free_start)
-    batch, m = pair.A.shape[:-1] + pair.B.shape[:-1], pair.A.shape[-1]
+    from_gap = METRICS[checks.choice("metric", metric, METRICS)]
+    reflect, free_start = checks.flag("reflect", reflect), _starts_are_free(free_start, a, b)
+    A, B = _preshapes(a, a if b is None else b, None if free_start else weights)
+    batch, m = A.shape[:-1] + B.shape[:-1], A.shape[-1]
     checks.require_memory(8 * math.prod(batch), f"a table of {math.prod(batch):,} distances")
-    A, B = pair.A.reshape(-1, m), pair.B.reshape(-1, m)
-    symmetric = (b is None or b is a) and pair.late_weights is None
+    A, B = A.reshape(-1, m), B.reshape(-1, m)
+
+    def gaps(some: np.ndarray, others: np.ndarray) -> np.ndarray:
+        if free_start:
+            return _free_start_gaps(some[:, None], others, weights)
+        return least_gap(some[:, None], others, fit=some @ others.conj().T)
+
+    # The table is filled in tiles that stay in the cache. Of a symmetric one, only half is measured.
+    symmetric = (b is None or b is a) and (weights is None or not free_start)
     table, side = np.empty((len(A), len(B))), math.isqrt(PIECE)
     width = side if symmetric else PIECE // min(side, len(A))
 
     def work(rows: slice) -> None:
         for start in range(rows.start if symmetric else 0, len(B), width):
             columns = slice(start, start + width)
-            tile = pair.distances(A[rows, None], B[columns], table=True)
+            gap = gaps(A[rows], B[columns])
+            tile = from_gap(np.minimum(gap, gaps(A[rows], B[columns].conj())) if reflect else gap)
             if symmetric and start == rows.start:  # leave no rounding on the diagonal, or across it
                 tile = np.triu(tile, 1) + np.triu(tile, 1).T
             elif symmetric:
@@ -131,63 +159,6 @@ def pairwise_distances(
 
     in_pieces(work, len(A), side)
     return table.reshape(batch)[()]
-
-
-class _Comparison:
-    """The checked arguments of a distance: the pre-shapes A and B, and how to compare any of them."""
-
-    def __init__(
-        self, a: Points, b: Points, metric: str, weights: Any, reflect: bool, free_start: Any
-    ) -> None:
-        self.metric = METRICS[checks.choice("metric", metric, METRICS)]
-        self.reflect = checks.flag("reflect", reflect)
-        self.free_start = (
-            has_free_start(a, b) if free_start is None else checks.flag("free_start", free_start)
-        )
-        # Weights belong to numbered points, so with free starts they wait until the outlines are matched.
-        now = None if self.free_start else weights
-        self.late_weights = weights if self.free_start else None
-        self.A = preshape(a, now)
-        require_count(as_complex(b, missing=True), self.A.shape[-1], b)
-        self.B = preshape(b, now)
-
-    def distances(self, A: np.ndarray, B: np.ndarray, table: bool = False) -> np.ndarray:
-        """Between pre-shapes that broadcast. `table` says that they are (n, 1, m) and (p, m)."""
-        gaps = []
-        for form in [B, B.conj()] if self.reflect else [B]:
-            if self.free_start:
-                gaps.append(self._free_gaps(A, form))
-            else:
-                gaps.append(least_gap(A, form, fit=A[:, 0] @ form.conj().T if table else None))
-        return self.metric(np.minimum.reduce(gaps))
-
-    def _free_gaps(self, A: np.ndarray, B: np.ndarray) -> np.ndarray:
-        if self.late_weights is None:
-            A, B = spectrum(A)[0], spectrum(B)[0]
-        A, B = np.broadcast_arrays(A, B)
-        gaps = np.empty(A.shape[:-1])
-
-        def work(pairs: slice) -> None:
-            at = np.unravel_index(np.arange(pairs.start, pairs.stop), gaps.shape)
-            one, other = A[at], B[at]
-            if self.late_weights is None:
-                gaps[at] = least_gap_over_starts(one, other)
-            else:
-                other = match_starts(other, one, upright=False).apply(other)
-                gaps[at] = least_gap(preshape(one, self.late_weights), preshape(other, self.late_weights))
-
-        in_pieces(work, gaps.size, PIECE // A.shape[-1])
-        return gaps
-
-
-def _paired(A: np.ndarray, B: np.ndarray) -> tuple[int, ...]:
-    """The batch axes that two samples broadcast to."""
-    try:
-        return np.broadcast_shapes(A.shape[:-1], B.shape[:-1])
-    except ValueError:
-        raise ValueError(
-            f"samples of {A.shape[:-1]} and {B.shape[:-1]} shapes do not pair up, one to one or one to all"
-        ) from None
 
 
 def geodesic(a: Points, b: Points, t: ArrayLike) -> np.ndarray:
@@ -214,10 +185,9 @@ def geodesic(a: Points, b: Points, t: ArrayLike) -> np.ndarray:
     >>> geodesic([(0, 0), (1, 0), (0, 1)], [(0, 0), (3, 0), (0, 1)], [0, 0.5, 1]).shape
     (3, 3, 2)
     """
-    A, B, t = preshape(a), preshape(b), checks.numbers("t", t)
+    (A, B), t = _preshapes(a, b), checks.numbers("t", t)
     m = A.shape[-1]
-    require_count(B, m, b)
-    checks.require_memory(16 * t.size * math.prod(_paired(A, B)) * m, "this geodesic")
+    _require_pairs(A, B, 16 * t.size * m, "this geodesic")
     A, B = np.broadcast_arrays(A, B)
     if has_free_start(a, b):
         rows = B.reshape(-1, m)
@@ -258,3 +228,57 @@ def triangle_sphere(triangles: Points) -> np.ndarray:
     around = north.conj() * south
     height = (abs(north) ** 2 - abs(south) ** 2) / 2
     return np.stack([around.real, around.imag, height], axis=-1)
+
+
+def least_gap_over_starts(a: np.ndarray, b: np.ndarray, limit: Any = np.inf) -> np.ndarray:
+    """`least_gap` from the best start and direction, for unit spectra (n, m). Beyond `limit` it may be infinite."""
+    floor = 1 - np.square(limit) / 2 - 1e-12  # the margin is for the rounding of a fit
+    t, opposed, fit = best_start(a, b, floor)
+    gap, within = np.full(len(b), np.inf), fit >= floor
+    moved = backwards(b[within] * waves(t[within], b.shape[1]), opposed[within])
+    gap[within] = least_gap(a[within], moved)
+    return gap
+
+
+def _free_start_gaps(A: np.ndarray, B: np.ndarray, weights: Any) -> np.ndarray:
+    """For pre-shapes that broadcast. Weights belong to numbered points, so they wait until B is matched to A."""
+    _require_pairs(A, B, 8, "these distances")
+    if weights is None:
+        A, B = spectrum(A)[0], spectrum(B)[0]
+    batch = np.broadcast_shapes(A.shape[:-1], B.shape[:-1])
+    A, B = np.broadcast_arrays(np.atleast_2d(A), B)
+    gaps = np.empty(A.shape[:-1])
+
+    def work(pairs: slice) -> None:
+        at = np.unravel_index(np.arange(pairs.start, pairs.stop), gaps.shape)
+        one, other = A[at], B[at]
+        if weights is None:
+            gaps[at] = least_gap_over_starts(one, other)
+        else:
+            other = match_starts(other, one, upright=False).apply(other)
+            gaps[at] = least_gap(preshape(one, weights), preshape(other, weights))
+
+    in_pieces(work, gaps.size, PIECE // A.shape[-1])
+    return gaps.reshape(batch)
+
+
+def _starts_are_free(said: bool | None, a: Points, b: Points | None) -> bool:
+    return has_free_start(a, b) if said is None else checks.flag("free_start", said)
+
+
+def _preshapes(a: Points, b: Points, weights: Any = None) -> tuple[np.ndarray, np.ndarray]:
+    """Those of two samples, which must have the same number of points."""
+    A = preshape(a, weights)
+    require_count(as_complex(b, missing=True), A.shape[-1], b)
+    return A, preshape(b, weights)
+
+
+def _require_pairs(A: np.ndarray, B: np.ndarray, bytes_each: int, what: str) -> None:
+    """Refuse samples that do not broadcast, or whose pairs would not fit in memory."""
+    try:
+        batch = np.broadcast_shapes(A.shape[:-1], B.shape[:-1])
+    except ValueError:
+        raise ValueError(
+            f"samples of {A.shape[:-1]} and {B.shape[:-1]} shapes do not pair up, one to one or one to all"
+        ) from None
+    checks.require_memory(bytes_each * math.prod(batch), what)

@@ -1,4 +1,7 @@
-"""The full Procrustes mean of pre-shapes."""
+"""The full Procrustes mean.
+
+It has the least Σ sin² ρ, and so the greatest Σ |μ*Z|² = μ* (Σ Z Z*) μ. So it is the leading eigenvector of Σ Z Z*.
+"""
 
 import numpy as np
 from scipy.linalg import eigh
@@ -9,9 +12,37 @@ from .._utils.threads import one_blas_thread
 from .preshapes import norm, usual_turn
 from .starts import matched_preshapes
 
+LARGE = 300  # shapes and points; beyond this, a few products with Σ Z Z* cost less than forming it
+TIED = 1e-10  # eigenvalues whose relative difference is under this are equal but for rounding
+
+
+@one_blas_thread()
+def procrustes_mean(Z: np.ndarray, unique: bool = True) -> np.ndarray:
+    """The leading eigenvector μ of Σ Z Z*, for pre-shapes (n, m), turned to lie like them.
+
+    With `unique`, a sample in which several shapes are equally central is refused.
+    """
+    n, m = Z.shape
+    by_products = min(n, m) > LARGE and not unique
+    if n >= m and not by_products:
+        scatter = Z.T @ Z.conj()
+        values, mean = _leading(scatter)
+    elif (
+        not by_products
+    ):  # the n × n inner products have the same eigenvalues, and give μ as a sum of the shapes
+        values, combination = _leading(Z.conj() @ Z.T)
+        mean = combination @ Z
+        mean /= norm(mean)
+    else:
+        scatter = LinearOperator((m, m), lambda v: np.vecdot(Z, v.ravel()) @ Z, dtype=complex)
+        values, mean = (result[..., 0] for result in eigsh(scatter, 1, v0=Z[0]))
+    if unique and len(values) > 1 and values[0] > values[1] * (1 - TIED):
+        raise ValueError("the sample has no unique mean shape: several shapes are equally central")
+    return mean * usual_turn(np.vecdot(mean, Z))
+
 
 def mean_shape(points: Points) -> np.ndarray:
-    """The full Procrustes mean: the shape with the least Σ sin² ρ from a sample.
+    """The full Procrustes mean: the shape with the least Σ sin² ρ from a sample, the leading eigenvector of Σ Z Z*.
 
     Parameters
     ----------
@@ -25,7 +56,7 @@ def mean_shape(points: Points) -> np.ndarray:
 
     Notes
     -----
-    Chapter 1, "The mean". The formula is in `kendall.mean.procrustes_mean`.
+    Chapter 1, "The mean".
 
     References
     ----------
@@ -38,31 +69,6 @@ def mean_shape(points: Points) -> np.ndarray:
     (60, 2)
     """
     return marked(as_points(procrustes_mean(matched_preshapes(points))), has_free_start(points))
-
-
-LARGE = 300  # shapes and points; beyond this, a few products with Σ Z Z* cost less than forming it
-TIED = 1e-10  # eigenvalues whose relative difference is under this are equal but for rounding
-
-
-@one_blas_thread()
-def procrustes_mean(Z: np.ndarray, unique: bool = True) -> np.ndarray:
-    """The leading eigenvector μ of Σ Z Z*, for pre-shapes (n, m), turned to lie like them.
-
-    With `unique`, a sample in which several shapes are equally central is refused.
-    """
-    n, m = Z.shape
-    if min(n, m) > LARGE and not unique:
-        scatter = LinearOperator((m, m), lambda v: np.vecdot(Z, v.ravel()) @ Z, dtype=complex)
-        values, mean = (result[..., 0] for result in eigsh(scatter, 1, v0=Z[0]))
-    elif n >= m:
-        values, mean = _leading(Z.T @ Z.conj())
-    else:  # the n × n inner products have the same eigenvalues, and give μ as a combination of the shapes
-        values, combination = _leading(Z.conj() @ Z.T)
-        mean = combination @ Z
-        mean /= norm(mean)
-    if unique and len(values) > 1 and values[0] > values[1] * (1 - TIED):
-        raise ValueError("the sample has no unique mean shape: several shapes are equally central")
-    return mean * usual_turn(np.vecdot(mean, Z))
 
 
 def _leading(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -10,7 +10,6 @@ from .._utils.points import Points, as_complex, specimen
 
 ROUNDING = 1e-15  # a figure this small beside its own coordinates is nothing but their rounding
 SQUARABLE = 1e140  # the squares of sizes between 1 / SQUARABLE and this are well within the range of floats
-NEAR = 3e-3  # below this gap, 2 − 2 |B*A| has lost five of its sixteen digits
 
 
 def preshape(points: Points, weights: ArrayLike | None = None) -> np.ndarray:
@@ -125,17 +124,6 @@ def turned_onto(B: np.ndarray, A: np.ndarray) -> np.ndarray:
     """B turned to lie nearest A: by the angle of B*A."""
     fit = np.vecdot(B, A)  # vecdot conjugates its first argument
     return phase(fit)[..., None] * B
-
-
-def least_gap(A: np.ndarray, B: np.ndarray, fit: np.ndarray | None = None) -> np.ndarray:
-    """The least ‖A − exp(iθ) B‖ between pre-shapes that broadcast. `fit` is B*A, if that is known already."""
-    fit = np.vecdot(B, A) if fit is None else fit
-    gap = np.asarray(np.sqrt(np.abs(2 - 2 * np.abs(fit))))  # rounding may leave it just under 0
-    near = gap < NEAR
-    if near.any():  # turn those, and measure
-        A, B = (Z[near] for Z in np.broadcast_arrays(A, B))
-        gap[near] = norm(A - turned_onto(B, A))
-    return gap
 
 
 AGREED = 0.5  # rotations agree if their mean is this long; unit vectors spread over ±110° have that mean

@@ -7,8 +7,8 @@ from scipy import fft
 
 from .._utils.points import Points, has_free_start, require_count, require_sample
 from .._utils.threads import PIECE, in_pieces
-from .fourier import backwards, highest_peak, renumber, spectrum, upright_peak, waves
-from .preshapes import least_gap, preshape, turned_onto, usual_turn
+from .fourier import backwards, highest_peak, renumber, spectrum, upright_peak
+from .preshapes import preshape, turned_onto, usual_turn
 
 CLEARLY = 0.15  # a turned outline "fits clearly better" if it leaves under this share of the squared gap
 # Or if it takes this much off the squared gap: an outline that differs by 0.2 when turned is not nearly symmetric.
@@ -35,16 +35,6 @@ def best_start(a: np.ndarray, b: np.ndarray, floor: Any = 0.0) -> tuple[np.ndarr
             rows = rows[better]
             t[rows], opposed[rows], fit[rows] = place[better], reverse, height[better]
     return t, opposed, fit
-
-
-def least_gap_over_starts(a: np.ndarray, b: np.ndarray, limit: Any = np.inf) -> np.ndarray:
-    """`least_gap` from the best start and direction, for unit spectra (n, m). Beyond `limit` it may be infinite."""
-    floor = 1 - np.square(limit) / 2 - 1e-12  # the margin is for the rounding of a fit
-    t, opposed, fit = best_start(a, b, floor)
-    gap, within = np.full(len(b), np.inf), fit >= floor
-    moved = backwards(b[within] * waves(t[within], b.shape[1]), opposed[within])
-    gap[within] = least_gap(a[within], moved)
-    return gap
 
 
 class Matching(NamedTuple):
