@@ -228,12 +228,6 @@ def from_tangent(v: np.ndarray, mu: np.ndarray) -> np.ndarray:
     return np.sqrt(np.maximum(1 - length**2, 0)) * mu + v / np.maximum(length, 1)
 
 
-def poses(mu: np.ndarray) -> np.ndarray:
-    """The four orthonormal displacements (4, m) that only move μ, scale it or turn it."""
-    shift = np.full(len(mu), 1 / np.sqrt(len(mu)))
-    return np.array([shift, 1j * shift, mu, 1j * mu])
-
-
 def long_axis(mu: np.ndarray) -> complex:
     """The direction in which μ is longest or, if it is round, that of its first point off the centre."""
     elongation = mu @ mu

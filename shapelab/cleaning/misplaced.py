@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..embedding import poses
 from ..kendall import preshape
 from ..kendall.alignment import laid_on
+from ..kendall.preshapes import poses
 from ..outline.geometry import length
 
 SUSPECTS = 12  # points: only those furthest from their places are tried in pairs

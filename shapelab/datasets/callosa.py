@@ -8,7 +8,8 @@ from scipy.linalg import solve_triangular
 
 from .._utils import checks
 from .._utils.points import Points, as_complex
-from ..kendall.preshapes import preshape, turned_onto
+from ..kendall.preshapes import poses, preshape, turned_onto
+from ..outline.geometry import outward_normals
 from ..shapes import Shapes
 from .real import callosum
 
@@ -45,13 +46,10 @@ class CallosumTruth:
         along = np.abs(np.sin(np.pi * (place[:, None] - place))) / np.pi
         warps = sum(sd**2 * np.exp(-0.5 * (apart / width) ** 2) for sd, width in WARPS)
         bumps = sum(sd**2 * (1 + along / width) * np.exp(-along / width) for sd, width in BUMPS)
-        normal = 1j * (np.roll(mean, -1) - np.roll(mean, 1))
-        normal = (normal / np.abs(normal)).view(float)
+        normal = outward_normals(mean).view(float)
         covariance = np.kron(warps + TRACING_NOISE**2 * np.eye(n_points), np.eye(2))
         covariance += np.kron(bumps, np.ones((2, 2))) * np.outer(normal, normal)
-        shift = np.full(n_points, n_points**-0.5)
-        poses = np.array([shift, 1j * shift, mean, 1j * mean]).view(float)
-        self._tangent = np.linalg.qr(poses.T, mode="complete")[0][:, 4:]
+        self._tangent = np.linalg.qr(poses(mean).view(float).T, mode="complete").Q[:, 4:]
         self._root = length * np.linalg.cholesky(self._tangent.T @ covariance @ self._tangent)
 
     def sample(self, n: int, rng: np.random.Generator) -> np.ndarray:

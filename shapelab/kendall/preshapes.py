@@ -6,7 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._utils import checks
-from .._utils.points import Points, as_complex, specimen
+from .._utils.points import (
+    Points,
+    as_complex,
+    specimen,
+)
 
 ROUNDING = 1e-15  # a figure this small beside its own coordinates is nothing but their rounding
 SQUARABLE = 1e140  # the squares of sizes between 1 / SQUARABLE and this are well within the range of floats
@@ -142,3 +146,9 @@ def usual_turn(fits: np.ndarray) -> complex:
         for _ in range(2):  # first those within a quarter turn of that one, then of their mean
             turn = fits[(fits * np.conj(turn)).real > 0].sum()
     return complex(phase(turn))
+
+
+def poses(mu: np.ndarray) -> np.ndarray:
+    """The four orthonormal displacements (4, m) that only move μ, scale it or turn it."""
+    shift = np.full(len(mu), 1 / np.sqrt(len(mu)))
+    return np.array([shift, 1j * shift, mu, 1j * mu])

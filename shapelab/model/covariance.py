@@ -8,6 +8,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from ..embedding import long_axis
 from ..kendall.preshapes import phase
+from ..outline.geometry import outward_normals
 
 DETAIL = 1  # points; what a blur this wide removes is an outline's fine detail
 NEIGHBOURHOOD = 1 / 30  # of the way round: the amount of fine detail is averaged over this much, by trial
@@ -77,11 +78,9 @@ def plain_axes(mu: np.ndarray) -> Axes:
 def outline_axes(mu: np.ndarray) -> list[Axes]:
     """The axes that suit each common way of putting points on an outline."""
     sides = np.roll(mu, -1) - mu
-    normals = 1j * phase(sides + np.roll(sides, 1))
     bends = np.angle(sides * np.roll(sides, 1).conj())
     return [
-        Axes("evenly spaced points", normals, True, bends),
-        Axes("points that move across the outline", normals, True),
+        Axes("evenly spaced points", outward_normals(mu), True, bends),
         Axes("points on rays from the centre", phase(mu), True),
         Axes("points that move any way", plain_axes(mu).direction, True),
     ]

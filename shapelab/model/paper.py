@@ -5,8 +5,8 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import block_diag
 
-from ..embedding import compressed, poses
-from ..kendall.preshapes import preshape, turned_onto
+from ..embedding import compressed
+from ..kendall.preshapes import poses, preshape, turned_onto
 from .basis import Basis
 from .completion import Gap
 from .covariance import Covariance, plain_axes

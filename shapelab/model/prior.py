@@ -13,7 +13,8 @@ from scipy.spatial import KDTree
 from scipy.special import digamma, gammaln
 
 from .._utils.points import as_points
-from ..embedding import compressed, long_axis, poses
+from ..embedding import compressed, long_axis
+from ..kendall.preshapes import poses
 from .basis import Basis
 from .covariance import Axes, Covariance, outline_axes, plain_axes
 

@@ -8,6 +8,7 @@ from scipy.spatial import KDTree
 
 from .._utils.points import Points, as_points, as_single
 from ..kendall.fourier import signed_area
+from ..kendall.preshapes import phase
 
 
 def steps_from(places: ArrayLike, m: int) -> np.ndarray:
@@ -17,10 +18,13 @@ def steps_from(places: ArrayLike, m: int) -> np.ndarray:
 
 
 def outward_normals(z: np.ndarray) -> np.ndarray:
-    """The unit vector at each point that leads straight out of the outline."""
-    tangents = np.sign(np.roll(z, -1) - np.roll(z, 1))  # the sign of a complex number is its direction
+    """The unit vector at each point that leads straight out of the outline, whichever way that runs."""
+    leaving = phase(np.roll(z, -1) - z)
+    tangents = phase(leaving + np.roll(leaving, 1))  # half way between the two sides that meet there
     to_the_right = -1j * tangents
-    return np.sign(signed_area(z)) * to_the_right  # going anticlockwise, the outside is on the right
+    return (
+        to_the_right if signed_area(z) >= 0 else -to_the_right
+    )  # going anticlockwise, the outside is on the right
 
 
 def length(z: np.ndarray) -> float:

@@ -15,8 +15,8 @@ from .._utils import checks
 from .._utils.estimators import atomic_fit
 from .._utils.points import as_points, as_single
 from ..io import trace
-from ..outline.geometry import first_crossing
-from .curves import OFFSETS, STEPS, field_lines, outward_normals, usual_reach
+from ..outline.geometry import first_crossing, outward_normals
+from .curves import OFFSETS, STEPS, field_lines, usual_reach
 from .image import Patch, checked_image
 
 # What the network sees of a place. Chosen by trial.

@@ -11,20 +11,13 @@ from .._utils import checks
 from .._utils.points import Points, as_points, as_single
 from ..kendall import preshape
 from ..outline import signed_area
-from ..outline.geometry import first_crossing, loop, meetings
+from ..outline.geometry import first_crossing, loop, meetings, outward_normals
 
 STEPS = 16  # places on each side of the template: about half a pixel apart on chapter 7's callosum
 OFFSETS = np.arange(-STEPS, STEPS + 1)  # of the places, in steps from the template: negative inside
 STRAIGHT = 0.8  # the least cosine of one step's turn: a sharper one has met a valley of the field; by trial
 PROGRESS = 0.35  # the least part of a step that must lead away from the wire; by trial
 PAIRS = 2**15  # of a point and a side, whose field is found at once: it bounds the memory
-
-
-def outward_normals(z: np.ndarray) -> np.ndarray:
-    """The unit bisector at each point of a closed outline, whichever way it runs."""
-    leaving = np.sign(np.roll(z, -1) - z)  # the sign of a complex number is its direction
-    tangent = np.sign(leaving + np.roll(leaving, 1))
-    return -1j * np.sign(signed_area(z)) * tangent
 
 
 def field(points: np.ndarray, wire: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

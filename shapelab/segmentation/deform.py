@@ -7,8 +7,8 @@ import numpy as np
 
 from .._utils import checks
 from .._utils.points import Points, as_points
-from ..outline.geometry import first_crossing
-from .curves import outward_normals
+from ..kendall.preshapes import poses, preshape
+from ..outline.geometry import first_crossing, outward_normals
 from .guidance import Guide
 from .image import overhang
 from .search import BoundarySearch
@@ -123,7 +123,7 @@ def segment(
     model = None if prior is None else Guide(prior, search.template)
     searches = POSE_SEARCHES if model is None else PRIOR_SEARCHES
     start, hold = improved_start(search, model, positions, smoothness, searches)
-    outline, _ = search.best_outline(start, smoothness, list(positions), hold)
+    outline = search.best_outline(start, smoothness, list(positions), hold)
     return as_points(outline)
 
 
@@ -138,9 +138,9 @@ def improved_start(
         raise ValueError(f"pins {pinned} are out of reach: together they would make the outline cross itself")
 
     for _ in range(searches):
-        found, support = search.best_outline(start, smoothness, pinned, rough=True)
+        found = search.best_outline(start, smoothness, pinned, rough=True)
         if prior is None:
-            guess = posed(guess, found, support)
+            guess = posed(guess, found)
         else:
             guess, doubt = prior.likeliest(guess, found, search.clarity(found), search.reach)
         bent = bent_through(guess, pins, search.reach)
@@ -149,27 +149,20 @@ def improved_start(
     return start, hold
 
 
-LEAST_WEIGHT = 0.05  # added to each point's support, so that doubtful points still count a little; by trial
 RIDGE = 0.01  # holds still any move that the points leave open, such as the turning of a circle; by trial
 
 
-def posed(template: np.ndarray, found: np.ndarray, support: np.ndarray) -> np.ndarray:
-    """The template scaled, turned and moved so that its sides pass through the points found.
+def posed(template: np.ndarray, found: np.ndarray) -> np.ndarray:
+    """The template moved, scaled and turned so that its sides pass through the points found.
 
     A search says nothing of where a point lies along the outline. So this is a least-squares fit of the
-    distances across it alone, weighted by each point's support.
+    distances across it alone.
     """
-    m = len(template)
-    centred = template - template.mean()
-    radial = centred / centred.std()
-    moves = np.column_stack([radial, 1j * radial, np.full(m, 1), np.full(m, 1j)])  # grow, turn, right, down
-
-    normals = outward_normals(template)
-    effects = (moves * normals.conj()[:, None]).real
+    moves, normals = poses(preshape(template)), outward_normals(template)
+    effects = (moves * normals.conj()).real
     gaps = ((found - template) * normals.conj()).real
-    weighted = effects.T * (support + LEAST_WEIGHT) / m
-    amounts = np.linalg.solve(weighted @ effects + RIDGE * np.eye(4), weighted @ gaps)
-    return template + moves @ amounts
+    amounts = np.linalg.solve(effects @ effects.T + RIDGE * np.eye(len(moves)), effects @ gaps)
+    return template + amounts @ moves
 
 
 FURTHEST = 2  # in reaches, from a pin to its template point: as far as correcting the pose could move it

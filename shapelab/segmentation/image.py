@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from scipy.ndimage import distance_transform_edt, gaussian_filter, map_coordinates
 
-from .curves import OFFSETS, STEPS, outward_normals
+from ..outline.geometry import outward_normals
+from .curves import OFFSETS, STEPS
 
 BLUR = 0.9  # in steps: about one, so that no edge can hide between two places
 BLUR_RADIUS = 4  # in standard deviations: where SciPy cuts its Gaussian off

@@ -6,18 +6,16 @@ from typing import Any
 import numpy as np
 
 from .._utils.points import Points
-from ..outline.geometry import first_crossing
+from ..outline.geometry import first_crossing, outward_normals
 from .boundary import BoundaryModel
-from .curves import OFFSETS, STEPS, checked_reach, checked_template, field_lines, kept_apart, outward_normals
+from .curves import OFFSETS, STEPS, checked_reach, checked_template, field_lines, kept_apart
 from .edges import edge_costs, falling_colour
 from .image import Patch, checked_image, overhang
 from .optimum import between_places, optimal_path
 
 SPRING = 0.3  # the cost of moving a whole reach, so that a point with no edge stays where it is; by trial
-SHOULDER = 4  # steps to each side of a place, where the dip in cost at an edge is over; by trial
-FULL_SUPPORT = 0.7  # the quantile of the dips' depths from which a point is trusted fully; by trial
 NEARBY = np.arange(-2, 3)  # steps from a point, within which an edge counts as its own
-NO_DIP = 1e-9  # a depth below this is only rounding
+BLANK = 1e-9  # a steepness below this is only rounding
 
 
 def simple_path(curves: np.ndarray, costs: np.ndarray, stiffness: np.ndarray) -> np.ndarray:
@@ -39,16 +37,6 @@ def simple_path(curves: np.ndarray, costs: np.ndarray, stiffness: np.ndarray) ->
             costs[point, place:] = np.inf
         else:
             costs[point, : place + 1] = np.inf
-
-
-def support(costs: np.ndarray, path: np.ndarray) -> np.ndarray:
-    """How clearly the image prefers each point's place, from 0 to 1: the depth of the dip in cost there."""
-    points = np.arange(len(path))
-    inner = costs[points, np.maximum(path - SHOULDER, 0)]
-    outer = costs[points, np.minimum(path + SHOULDER, 2 * STEPS)]
-    depth = (inner + outer) / 2 - costs[points, path]
-    full_depth = max(np.quantile(depth, FULL_SUPPORT), NO_DIP)
-    return np.clip(depth / full_depth, 0, 1)
 
 
 class BoundarySearch:
@@ -95,7 +83,7 @@ class BoundarySearch:
         """How steep the image is across each point of an outline, as a share of the median point's: at most 1."""
         across = z[:, None] + outward_normals(z)[:, None] * NEARBY * self.reach / STEPS
         steepness = np.linalg.norm(np.diff(self.patch.at(across), axis=1), axis=2).max(axis=1)
-        return np.minimum(steepness / max(np.median(steepness), NO_DIP), 1)
+        return np.minimum(steepness / max(np.median(steepness), BLANK), 1)
 
     def best_outline(
         self,
@@ -104,8 +92,8 @@ class BoundarySearch:
         pinned: Sequence[int] = (),
         hold: np.ndarray | float = 0.0,
         rough: bool = False,
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The optimal outline (m,) along the search curves of z, and the `support` (m,) of its points.
+    ) -> np.ndarray:
+        """The optimal outline (m,) along the search curves of z.
 
         The `pinned` points stay where they are. `hold` adds to each point's cost of moving a whole reach.
         """
@@ -124,4 +112,4 @@ class BoundarySearch:
         points = np.arange(len(z))
         found, fractions = curves[points, path], between_places(weighted, stiffness, path)
         finer = found + fractions * np.gradient(curves, axis=1)[points, path]
-        return finer if rough or first_crossing(finer) is None else found, support(costs, path)
+        return finer if rough or first_crossing(finer) is None else found

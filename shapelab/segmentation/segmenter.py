@@ -218,17 +218,17 @@ class Segmenter(BaseEstimator):
         correlation, search = fitting[best].correlation, searches[best]
 
         start, hold = improved_start(search, prior, {}, smoothness=1, searches=GUIDED_SEARCHES)
-        coarse, _ = search.best_outline(start, smoothness=1, hold=hold, rough=True)
+        coarse = search.best_outline(start, smoothness=1, hold=hold, rough=True)
         finer = gaussian_filter1d(_doubled(coarse), FINE_BLUR, mode="wrap")
         if first_crossing(finer) is not None:
             finer = _doubled(start)
-        outline, _ = search.best_outline(finer, FINE_SMOOTHNESS, hold=FINE_HOLD)
+        outline = search.best_outline(finer, FINE_SMOOTHNESS, hold=FINE_HOLD)
         agreement = self.boundary_.agreement(search.patch, outline, search.reach)
         return outline, agreement.mean() * np.sqrt(np.clip(correlation, 0, 1))
 
     def _promise(self, search: BoundarySearch) -> float:
         """How like the boundary the outline is that one quick search finds."""
-        found, _ = search.best_outline(search.template, smoothness=1, rough=True)
+        found = search.best_outline(search.template, smoothness=1, rough=True)
         return self.boundary_.agreement(search.patch, found, search.reach).mean()
 
 

@@ -66,7 +66,7 @@ def test_samples_follow_the_density(mice):
     assert kstest(np.mean(white**2, axis=0), fisher(36, student.df).cdf).pvalue > 0.01
 
 
-@pytest.mark.parametrize("choice", range(4))
+@pytest.mark.parametrize("choice", range(3))
 def test_the_evidence_is_a_product_of_predictions_and_has_its_gradient(mice, choice, rng):
     mean = sl.preshape(sl.mean_shape(mice[:, ::3]))
     rows = 0.01 * rng.normal(size=(5, 40)).view(complex)
