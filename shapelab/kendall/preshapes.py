@@ -6,11 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._utils import checks
-from .._utils.points import (
-    Points,
-    as_complex,
-    specimen,
-)
+from .._utils.points import Points, as_complex, specimen
 
 ROUNDING = 1e-15  # a figure this small beside its own coordinates is nothing but their rounding
 SQUARABLE = 1e140  # the squares of sizes between 1 / SQUARABLE and this are well within the range of floats

@@ -1,10 +1,8 @@
 """The plane geometry of one outline (m,): its steps, normals and length, and whether it crosses itself."""
 
-from collections.abc import Iterator
-
 import numpy as np
+import shapely
 from numpy.typing import ArrayLike
-from scipy.spatial import KDTree
 
 from .._utils.points import Points, as_points, as_single
 from ..kendall.fourier import signed_area
@@ -54,64 +52,13 @@ def is_tangled(z: np.ndarray) -> bool:
     return bool(once < (1 - TANGLED) * length[winding != 0].sum())
 
 
-BATCH = 2048  # pieces whose neighbours are listed at once: it bounds the memory, and changes no result
-SLACK = 1.01  # on the distance within which pieces are neighbours, so that rounding cannot hide a touch
-
-
-def _side(a: np.ndarray, b: np.ndarray, c: np.ndarray) -> np.ndarray:
-    """1 where c lies to the left of the line from a to b, −1 to its right, and 0 on it."""
-    along = b - a
-    towards = c - a
-    return np.sign(along.real * towards.imag - along.imag * towards.real)
-
-
-def _overlap(a: np.ndarray, b: np.ndarray, c: np.ndarray, d: np.ndarray) -> np.ndarray:
-    """Whether the real intervals between a and b, and between c and d, have a number in common."""
-    return (np.maximum(a, b) >= np.minimum(c, d)) & (np.maximum(c, d) >= np.minimum(a, b))
-
-
-def meet(a: np.ndarray, b: np.ndarray, c: np.ndarray, d: np.ndarray) -> np.ndarray:
-    """Whether the segments ab and cd have a point in common: each has an end on either side of the other."""
-    cd_straddles = _side(a, b, c) * _side(a, b, d) <= 0
-    ab_straddles = _side(c, d, a) * _side(c, d, b) <= 0
-    # Segments on one line pass those tests however far apart they are.
-    boxes_overlap = _overlap(a.real, b.real, c.real, d.real) & _overlap(a.imag, b.imag, c.imag, d.imag)
-    return cd_straddles & ab_straddles & boxes_overlap
-
-
-def _near_pairs(starts: np.ndarray, ends: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Batches of segment numbers i < j, among which is every pair that meets.
-
-    Two segments can meet only if their middles are within the longer one's length. So that one long segment
-    does not make neighbours of all the rest, those longer than the mean are first cut into pieces.
-    """
-    lengths = np.abs(ends - starts)
-    unit = lengths.mean() or 1.0
-    counts = np.maximum(np.ceil(lengths / unit), 1).astype(int)
-    owner = np.repeat(np.arange(len(starts)), counts)
-    first_piece = np.cumsum(counts) - counts
-    fraction = (np.arange(len(owner)) - first_piece[owner] + 0.5) / counts[owner]
-    middles = as_points(starts[owner] + fraction * (ends - starts)[owner]) / unit
-    radius = SLACK * np.max(lengths / counts) / unit
-
-    tree = KDTree(middles, balanced_tree=False)
-    for first in range(0, len(middles), BATCH):
-        batch = KDTree(middles[first : first + BATCH], balanced_tree=False)
-        near = batch.sparse_distance_matrix(tree, radius, output_type="ndarray")
-        i = owner[first + near["i"]]
-        j = owner[near["j"]]
-        yield i[i < j], j[i < j]
-
-
-def meetings(points: np.ndarray, links: np.ndarray) -> Iterator[np.ndarray]:
-    """Batches (k, 4) of point numbers a, b, c, d, where the links ab and cd meet and do not share an end."""
-    tails, heads = links.T
-    for i, j in _near_pairs(points[tails], points[heads]):
-        a, b = tails[i], heads[i]
-        c, d = tails[j], heads[j]
-        separate = (a != c) & (a != d) & (b != c) & (b != d)
-        ends = np.column_stack([a, b, c, d])[separate]
-        yield ends[meet(*points[ends.T])]
+def meetings(points: np.ndarray, links: np.ndarray) -> np.ndarray:
+    """The point numbers a, b, c, d, (k, 4), of each two `links` (n, 2) that meet and do not share an end."""
+    segments = shapely.linestrings(as_points(points[links]))
+    i, j = shapely.STRtree(segments).query(segments)  # the pairs whose boxes overlap
+    share_an_end = (links[i, :, None] == links[j, None, :]).any(axis=(1, 2))
+    i, j = i[(i < j) & ~share_an_end], j[(i < j) & ~share_an_end]
+    return np.hstack([links[i], links[j]])[shapely.intersects(segments[i], segments[j])]
 
 
 def loop(numbers: np.ndarray) -> np.ndarray:
@@ -121,10 +68,7 @@ def loop(numbers: np.ndarray) -> np.ndarray:
 
 def first_crossing(z: np.ndarray) -> list[int] | None:
     """The four ends of two sides of a closed outline that meet without being neighbours, or None."""
-    for ends in meetings(z, loop(np.arange(len(z)))):
-        if len(ends):
-            return min(ends.tolist())
-    return None
+    return min(meetings(z, loop(np.arange(len(z)))).tolist(), default=None)
 
 
 def crosses_itself(outline: Points) -> bool:

@@ -110,9 +110,9 @@ def kept_apart(curves: np.ndarray, valid: np.ndarray) -> np.ndarray:
     travelled = np.tile(np.abs(OFFSETS), len(curves))
 
     clear = valid.copy()
-    for ends in meetings(curves.ravel(), np.vstack([steps, sides])):
-        furthest = travelled[ends].argmax(axis=1)
-        clear.flat[ends[np.arange(len(ends)), furthest]] = False
+    ends = meetings(curves.ravel(), np.vstack([steps, sides]))
+    furthest = travelled[ends].argmax(axis=1)
+    clear.flat[ends[np.arange(len(ends)), furthest]] = False
 
     inward = np.logical_and.accumulate(clear[:, :STEPS][:, ::-1], axis=1)
     outward = np.logical_and.accumulate(clear[:, STEPS + 1 :], axis=1)

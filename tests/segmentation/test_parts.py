@@ -8,41 +8,31 @@ from hypothesis import given
 from numpy.testing import assert_allclose, assert_array_equal
 
 import shapelab as sl
-from shapelab.outline import geometry as crossing
 from shapelab.segmentation import curves, optimal_path, search_curves
 
 
-def meeting_ends(points, links):
-    return {tuple(ends) for batch in crossing.meetings(points, links) for ends in batch.tolist()}
-
-
 @given(plain.seeds)
-def test_near_pairs_miss_no_meeting(seed):
+def test_crossings_are_those_that_solving_for_each_pair_of_sides_finds(seed):
     rng = np.random.default_rng(seed)
-    m = rng.integers(4, 40)
-    # Whole numbers give exact touches and overlaps, and the sides have very different lengths.
-    z = np.cumsum(rng.integers(-2, 3, (m, 2)) @ [1, 1j] * rng.choice([1, 1, 1, 20], m))
-    links = crossing.loop(np.arange(m))
-    pairs = np.array([[*ab, *cd] for ab, cd in itertools.combinations(links, 2) if len({*ab, *cd}) == 4])
-    expected = {tuple(ends) for ends in pairs[crossing.meet(*z[pairs.T])].tolist()}
-    assert meeting_ends(z, links) == expected
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(crossing, "BATCH", 7)
-        assert meeting_ends(z, links) == expected
+    m = rng.integers(4, 12)
+    z = np.exp(2j * np.pi * np.arange(m) / m) + rng.normal(0, rng.uniform(0, 0.6), (m, 2)) @ [1, 1j]
+    points, sides = plain.real_of(z), plain.real_of(np.roll(z, -1) - z)
+    pairs = [(i, j) for i, j in itertools.combinations(range(m), 2) if 1 < j - i < m - 1]
+    shares = np.array([np.linalg.solve(np.c_[sides[i], -sides[j]], points[j] - points[i]) for i, j in pairs])
+    assert sl.segmentation.crosses_itself(z) == ((shares > 0) & (shares < 1)).all(axis=1).any()
 
 
 @pytest.mark.parametrize(
-    "ends, expected",
+    "outline, expected",
     [
-        ((0, 2, 1 - 1j, 1 + 1j), True),
-        ((0, 2, 1, 1 + 1j), True),
-        ((0, 2, 1, 3), True),
-        ((0, 1, 2, 3), False),
-        ((0, 2, 1 + 1j, 1 + 2j), False),
+        ([0, 4, 4 + 4j, 2, 4j], True),
+        ([0, 4, 4 + 4j, 2 + 0.1j, 4j], False),
+        ([0, 4, 4 + 1j, 3, 1, 1j], True),
+        ([0, 1, 1.5 + 1j, 2, 3, 3j], False),
     ],
 )
-def test_segments_meet_if_they_cross_touch_or_overlap(ends, expected):
-    assert crossing.meet(*np.array(ends, complex)) == expected
+def test_sides_that_touch_or_overlap_count_and_those_that_only_line_up_do_not(outline, expected):
+    assert sl.segmentation.crosses_itself(np.array(outline)) == expected
 
 
 def test_the_field_is_the_sum_over_small_charges():
