@@ -20,7 +20,6 @@ from ..kendall.starts import matched_preshapes
 from .basis import Basis
 from .calibration import Calibration
 from .conjugate import student
-from .covariance import Axes, Covariance
 from .prior import Prior, best_prior, possible_scales
 from .specimens import distinct, training_preshapes
 
@@ -208,7 +207,6 @@ class Rules:
         *(f"own covariances, and the pooled one as {strength} d specimens" for strength in POOLED_STRENGTHS),
         "pooled covariance",
         *(f"pooled covariance and a ridge of {ridge}" for ridge in RIDGES),
-        *(f"pooled sample covariance and a ridge of {ridge}" for ridge in RIDGES),
     )
 
     def __init__(self, v: np.ndarray, labels: np.ndarray, prior: Prior) -> None:
@@ -218,12 +216,6 @@ class Rules:
         deviations, r = compressed(deviations), max(r, 1)
         variance = np.sum(np.abs(deviations) ** 2) / (r * 2 * v.shape[1]) + prior.floor
         self.pooled = [prior.posterior(deviations, r, ridge=ridge * variance) for ridge in (0, *RIDGES)]
-        axes = Axes("x and y", np.ones(v.shape[1]))
-        no_poses = np.empty((0, 2 * v.shape[1]))  # tangent coordinates have none, and the ridge covers them
-        root = axes.coordinates(deviations) / np.sqrt(r)
-        self.pooled += [
-            Covariance(axes, np.full(root.shape[1], ridge * variance), root, no_poses) for ridge in RIDGES
-        ]
         self.scatters = [
             np.linalg.svd(self.pooled[0].whiten(compressed(group - centre)), full_matrices=False)
             for group, centre in zip(groups, self.centres)
