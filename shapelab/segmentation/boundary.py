@@ -6,15 +6,17 @@ from typing import Any, Self
 import numpy as np
 import shapely
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.ndimage import map_coordinates
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from .._utils import checks
 from .._utils.estimators import atomic_fit
-from .._utils.points import as_points, as_single
-from ..io import trace
+from .._utils.points import as_points, as_z
+from ..io.images import ImageFile, as_images, image_ids
+from ..io.masks import object_outlines
+from ..kendall.fourier import backwards, signed_area
+from ..outline import resample
 from ..outline.geometry import first_crossing, outward_normals
 from .curves import OFFSETS, STEPS, field_lines, usual_reach
 from .image import Patch, checked_image
@@ -111,11 +113,11 @@ def _rough_template(truth: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 def _examples(
-    patch: Patch, mask: np.ndarray, template: np.ndarray, rng: np.random.Generator
+    patch: Patch, truth: shapely.Polygon, template: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """The features of some places on a template's search curves; and whether each is on the boundary, and inside."""
     curves, valid = field_lines(template, usual_reach(template))
-    inside = map_coordinates(mask, [curves.imag, curves.real], output=float, order=1) > 0.5
+    inside = shapely.contains_xy(truth, curves.real, curves.imag)
     on_boundary, near = np.zeros((2, *curves.shape), bool)
     on_boundary[:, 1:-1] = inside[:, :-2] & ~inside[:, 2:]
     near[:, 2:-2] = inside[:, :-4] != inside[:, 4:]
@@ -124,14 +126,6 @@ def _examples(
     log_contrast, level = rng.normal(0, EXPOSURE_ERROR, (2, len(curves), 1))
     levels = _levels(patch, curves) * np.exp(log_contrast) + level / 2
     return _features(levels, curves)[chosen], np.stack([on_boundary, inside], axis=-1)[chosen]
-
-
-def _checked_mask(mask: Any, image: np.ndarray, name: str) -> np.ndarray:
-    """A mask as booleans, if it suits its image."""
-    mask = np.asarray(mask)
-    if mask.shape != image.shape[:2] or not np.isfinite(mask).all() or mask.all() or not mask.any():
-        raise ValueError(f"{name} must have its image's shape {image.shape[:2]}, with object and background")
-    return mask != 0
 
 
 class BoundaryModel(BaseEstimator):
@@ -177,10 +171,10 @@ class BoundaryModel(BaseEstimator):
 
         Parameters
         ----------
-        images : sequence of n arrays of shape (rows, columns) or (rows, columns, channels)
-            They may differ in size.
-        masks : sequence of n arrays of shape (rows, columns)
-            Each is non-zero on the object in its image.
+        images : sequence of arrays or paths, or a folder
+            Each (rows, columns) or (rows, columns, channels). They may differ in size.
+        masks : sequence of arrays or paths, or a folder
+            One for each image, as `trace` reads them. The largest object counts.
 
         Returns
         -------
@@ -197,27 +191,27 @@ class BoundaryModel(BaseEstimator):
         >>> BoundaryModel().fit([100 * square], [square])
         BoundaryModel()
         """
+        images, masks = as_images(images), as_images(masks)
+        check_pairs(images, masks, least=1)
+        pixels = [checked_image(image, f"image {name}") for image, name in zip(images, image_ids(images))]
+        return self.learn(pixels, [mask_outline(*each) for each in zip(masks, pixels, image_ids(masks))])
+
+    def learn(self, images: list[np.ndarray], outlines: list[np.ndarray]) -> Self:
+        """`fit`, for checked images and the complex outline that was traced in each."""
         from sklearn.neural_network import MLPClassifier
 
-        if not len(images) or len(images) != len(masks):
-            raise ValueError(
-                f"there must be a mask for each image, and at least one; got {len(images)} and {len(masks)}"
-            )
         rng = checks.generator(self.random_state)
         templates_each = max(N_TEMPLATES // len(images), 1)
         examples = []
-        for i, (image, mask) in enumerate(zip(images, masks)):
-            image = checked_image(image, f"image {i}")
-            mask = _checked_mask(mask, image, f"mask {i}")
-            # So that zero is the background, however much of the border the object fills.
-            framed = np.pad(mask, 1)
-            truth = as_single(trace([framed], N_POINTS, "largest"), f"the outline of mask {i}") - (1 + 1j)
+        for i, (image, outline) in enumerate(zip(images, outlines)):
+            truth, even = shapely.Polygon(as_points(outline)), as_z(resample(outline, N_POINTS))
             try:
-                patch = Patch(image, truth, usual_reach(truth))
+                patch = Patch(image, even, usual_reach(even))
             except ValueError as error:
                 raise ValueError(f"image {i}: {error}") from None
-            for _ in range(templates_each):
-                examples.append(_examples(patch, mask, _rough_template(truth, rng), rng))
+            examples += [
+                _examples(patch, truth, _rough_template(even, rng), rng) for _ in range(templates_each)
+            ]
 
         features, labels = map(np.concatenate, zip(*examples))
         network = MLPClassifier(**NETWORK, random_state=int(rng.integers(2**31)))
@@ -228,9 +222,8 @@ class BoundaryModel(BaseEstimator):
     def _probabilities(self, features: np.ndarray) -> np.ndarray:
         """That each place is on the boundary, and that it is inside: (2, ...) for features (..., features)."""
         check_is_fitted(self)
-        return self.network_.predict_proba(features.reshape(-1, features.shape[-1])).T.reshape(
-            2, *features.shape[:-1]
-        )
+        table = self.network_.predict_proba(features.reshape(-1, features.shape[-1]))
+        return table.T.reshape(2, *features.shape[:-1])
 
     def costs(self, patch: Patch, curves: np.ndarray) -> np.ndarray:
         """A place is cheap if it looks like the boundary, and those before it on its curve look like the inside."""
@@ -244,3 +237,29 @@ class BoundaryModel(BaseEstimator):
         lines = z[:, None] + outward_normals(z)[:, None] * OFFSETS * reach / STEPS
         edge, _ = self._probabilities(_features(_levels(patch, lines), lines)[:, STEPS])
         return edge
+
+
+def check_pairs(images: list[Any], masks: list[Any], least: int) -> None:
+    """Masks go with images in order. Refuse them if their number or their names say otherwise."""
+    if len(images) < least or len(images) != len(masks):
+        raise ValueError(
+            f"there must be a mask for each of {least} or more images; got {len(masks)} for {len(images)}"
+        )
+    if not all(isinstance(each, ImageFile) for each in images + masks):
+        return
+    names = [mask.path.stem for mask in masks]
+    for image, name in zip(images, names):
+        if image.path.stem != name and image.path.stem in names:
+            raise ValueError(f"in order, image {image.path.stem} would get mask {name}: is a file missing?")
+
+
+def mask_outline(mask: Any, image: np.ndarray, name: str) -> np.ndarray:
+    """The outline of a mask's largest object, with a point at each pixel, running clockwise on the screen."""
+    pixels = np.asarray(mask)
+    try:
+        if pixels.shape[:2] != image.shape[:2]:
+            raise ValueError(f"its shape is {pixels.shape[:2]}, but its image's is {image.shape[:2]}")
+        (z,) = object_outlines(pixels, "largest")
+    except ValueError as error:
+        raise ValueError(f"mask {name}: {error}") from None
+    return z if signed_area(z) > 0 else backwards(z)

@@ -13,17 +13,15 @@ from .._utils import checks
 from .._utils.estimators import atomic_fit
 from .._utils.points import as_points, as_sample
 from .._utils.threads import one_blas_thread
-from ..io.images import ImageFile, as_images, image_ids
-from ..io.masks import object_outlines
+from ..io.images import as_images, image_ids
 from ..kendall.alignment import laid_on
-from ..kendall.fourier import backwards, signed_area
 from ..kendall.mean import procrustes_mean
 from ..kendall.preshapes import phase, preshape
 from ..model import ShapeModel
 from ..outline import resample, slide
 from ..outline.geometry import first_crossing
 from ..shapes import Shapes
-from .boundary import BoundaryModel
+from .boundary import BoundaryModel, check_pairs, mask_outline
 from .curves import usual_reach
 from .deform import improved_start
 from .guidance import Guide
@@ -122,8 +120,7 @@ class Segmenter(BaseEstimator):
         self.template_ = resample(as_points(mean), n_points)
         self.prior_ = ShapeModel().fit(outlines[:, ::2])
         self.locator_ = Locator(greys, outlines[:, ::2], mean[::2])
-        regions = [region(z, grey.shape) for z, grey in zip(traced, greys)]
-        self.boundary_ = BoundaryModel(self.random_state).fit(greys, regions)
+        self.boundary_ = BoundaryModel(self.random_state).learn(greys, traced)
         return self
 
     @one_blas_thread()
@@ -238,32 +235,6 @@ def _doubled(z: np.ndarray) -> np.ndarray:
 
 
 ROUNDS = 3  # of choosing starts and taking the mean again; the second seldom changes any
-
-
-def check_pairs(images: list[Any], masks: list[Any], least: int) -> None:
-    """Masks go with images in order. Refuse them if their number or their names say otherwise."""
-    if len(images) < least or len(images) != len(masks):
-        raise ValueError(
-            f"there must be a mask for each of {least} or more images; got {len(masks)} for {len(images)}"
-        )
-    if not all(isinstance(each, ImageFile) for each in images + masks):
-        return
-    names = [mask.path.stem for mask in masks]
-    for image, name in zip(images, names):
-        if image.path.stem != name and image.path.stem in names:
-            raise ValueError(f"in order, image {image.path.stem} would get mask {name}: is a file missing?")
-
-
-def mask_outline(mask: Any, image: np.ndarray, name: str) -> np.ndarray:
-    """The outline of a mask's largest object, with a point at each pixel, running clockwise on the screen."""
-    pixels = np.asarray(mask)
-    try:
-        if pixels.shape[:2] != image.shape[:2]:
-            raise ValueError(f"its shape is {pixels.shape[:2]}, but its image's is {image.shape[:2]}")
-        (z,) = object_outlines(pixels, "largest")
-    except ValueError as error:
-        raise ValueError(f"mask {name}: {error}") from None
-    return z if signed_area(z) > 0 else backwards(z)
 
 
 def corresponding(outlines: list[np.ndarray], m: int) -> np.ndarray:
