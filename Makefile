@@ -26,7 +26,7 @@ notebooks: .venv/lab.done
 	$(BIN)/python scripts/build_notebooks.py
 
 students: .venv/lab.done
-	$(BIN)/python scripts/build_notebooks.py --students build/students
+	$(BIN)/python scripts/publish.py build/students
 
 book: .venv/book.done
 	$(BIN)/python scripts/build_book.py

@@ -1,7 +1,6 @@
-"""Bring each chapter's .py and .ipynb into agreement and execute it, or make student copies without solutions.
+"""Bring each chapter's .py and .ipynb into agreement and execute it.
 
 python scripts/build_notebooks.py [notebooks/03_retrieval.py ...]
-python scripts/build_notebooks.py --students FOLDER
 """
 
 import argparse
@@ -132,12 +131,5 @@ def build(path):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("chapters", nargs="*", type=Path, default=CHAPTERS)
-    parser.add_argument("--students", type=Path, metavar="FOLDER")
-    arguments = parser.parse_args()
-    if arguments.students:
-        from publish import student_copies
-
-        student_copies(arguments.students)
-    else:
-        for chapter in arguments.chapters:
-            build(chapter.with_suffix(".py"))
+    for chapter in parser.parse_args().chapters:
+        build(chapter.with_suffix(".py"))

@@ -1,6 +1,11 @@
-"""The chapters as they were last built, for the book and for students: never what was merely saved since."""
+"""The chapters as they were last built, for the book and for students: never what was merely saved since.
 
+python scripts/publish.py FOLDER    makes the student copies, without solutions
+"""
+
+import argparse
 import subprocess
+from pathlib import Path
 
 import jupytext
 import nbformat
@@ -73,3 +78,9 @@ def student_copies(folder):
             print(f"{folder / name} exists, and is left as it is")
         else:
             nbformat.write(without_solutions(notebook), folder / name)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folder", type=Path, metavar="FOLDER")
+    student_copies(parser.parse_args().folder)

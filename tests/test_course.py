@@ -2,6 +2,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import tomllib
 from pathlib import Path
 
@@ -188,6 +189,13 @@ def students(toy, monkeypatch):
         return (toy.parent / "students/09_toy.ipynb").read_text()
 
     return students
+
+
+def test_the_command_makes_student_copies(built_toy, tmp_path):
+    shutil.copytree(built_toy.parent, tmp_path / "notebooks")
+    shutil.copytree(ROOT / "scripts", tmp_path / "scripts")
+    subprocess.run([sys.executable, "scripts/publish.py", "class"], cwd=tmp_path, check=True)
+    assert nbformat.read(tmp_path / "class/09_toy.ipynb", 4).cells[-1].source == "# Your solution"
 
 
 def test_only_chapters_are_paired(toy, students):
