@@ -136,10 +136,6 @@ class Explorer(anywidget.AnyWidget):
         """Compute the result, and draw it."""
         raise NotImplementedError
 
-    def in_plain_words(self, message: str) -> str:
-        """A library's message, with any remedy in terms of this widget's controls."""
-        return message
-
     def reset(self) -> None:
         """Return to the start, but keep the chosen specimen, and any file that was opened."""
         with self.updating():
@@ -178,8 +174,7 @@ class Explorer(anywidget.AnyWidget):
             yield
             self._view = self.view()
         except Exception as error:
-            expected = isinstance(error, ValueError)
-            self.error = self.in_plain_words(str(error)) if expected else f"{type(error).__name__}: {error}"
+            self.error = str(error) if isinstance(error, ValueError) else f"{type(error).__name__}: {error}"
             self._restore(self._shown)
             self._view = self.view()
         finally:

@@ -16,12 +16,6 @@ from ..shapes import Shapes
 from .base import Explorer, View, file_chooser, menu, slider, switch
 
 MOST_COVERED = 0.7  # of an opened image's width or height, by the template at first
-PLAIN_WORDS = {
-    "cross itself": "That pin is out of reach: the outline would cross itself. Pin a point nearer to that place.",
-    "out of reach": "That would leave a pin out of reach of the template. Move the template nearer first, or unpin it.",
-    "template is off the image": "The template would leave the image. Move it back, or make it smaller.",
-    "on the image; got": "A pin must lie on the image.",
-}
 
 
 class SegmentationExplorer(Explorer):
@@ -143,9 +137,6 @@ class SegmentationExplorer(Explorer):
         elif pressed and self.pins:
             nearest = min(self.pins, key=lambda j: abs(complex(*self.pins[j]) - path[0]))
             self.pins = {j: place for j, place in self.pins.items() if j != nearest}
-
-    def in_plain_words(self, message: str) -> str:
-        return next((plain for words, plain in PLAIN_WORDS.items() if words in message), message)
 
     def view(self) -> View:
         centre = self._given.mean()

@@ -1,7 +1,6 @@
 """The query explorer, on a file from the reader's computer."""
 
 import os
-import re
 import tempfile
 import warnings
 from functools import partial
@@ -22,7 +21,7 @@ from .base import file_chooser, menu
 from .query import NEIGHBOURS, QueryExplorer
 
 MOST_LINES = 4  # of a message: a wrong way of reading fails alike for every specimen
-CALLS = re.compile(r"\b[a-z_]+=|\b(impute|segment|trace)\b")  # a reader's keywords are in lower case
+ADVICE = "“Read as” chooses between read_landmarks and read_outlines. Their keywords work only in a cell."
 TABLES = (".csv", ".tsv", ".txt", *WORKBOOKS)
 
 
@@ -50,6 +49,14 @@ def _read(folder: Path, outlines: bool) -> Shapes:
                 stacklevel=2,
             )
     return shapes
+
+
+def _refusal(error: ValueError, folder: str) -> str:
+    """The start of a reader's message, without the temporary folder, and what the widget can do about it."""
+    lines = str(error).replace(f"{folder}{os.sep}", "").replace(folder, "the upload").splitlines()
+    if len(lines) > MOST_LINES:
+        lines[MOST_LINES:] = [f"… and {len(lines) - MOST_LINES} more."]
+    return "\n".join([*lines, ADVICE])
 
 
 class UploadExplorer(QueryExplorer):
@@ -121,16 +128,6 @@ class UploadExplorer(QueryExplorer):
             self._show(files)
         super().changed(name)
 
-    def in_plain_words(self, message: str) -> str:
-        message = re.sub(r"([Uu])se read_(landmarks|outlines)", r"\1se “Read as: \2”", message)
-        lines = message.split("\n")
-        shown = lines[:MOST_LINES]
-        if len(lines) > MOST_LINES:
-            shown.append(f"… and {len(lines) - MOST_LINES} more.")
-        if CALLS.search(message):
-            shown.append("Settings and functions work only in a cell: chapter 8 shows how.")
-        return "\n".join(shown)
-
     def received(self, files: dict[str, bytes]) -> None:
         self._refused = files
         self._show(files)
@@ -147,9 +144,7 @@ class UploadExplorer(QueryExplorer):
             try:
                 shapes = _read(Path(folder), self.read_as == "outlines")
             except ValueError as error:
-                raise ValueError(
-                    str(error).replace(f"{folder}{os.sep}", "").replace(folder, "the upload")
-                ) from None
+                raise ValueError(_refusal(error, folder)) from None
         self._load(shapes)
         notes = "".join(
             f" Note: {warning.message}.".replace(f"{folder}{os.sep}", "") for warning in said or ()

@@ -1,4 +1,5 @@
 import io
+import tempfile
 
 import numpy as np
 import pytest
@@ -144,12 +145,12 @@ def test_a_batch_that_is_sent_twice_is_applied_once(mice):
     assert_array_equal(explorer.samples, other.samples)
 
 
-def test_a_failed_step_is_taken_back_in_plain_words_and_the_next_one_is_not():
+def test_a_failed_step_is_taken_back_with_its_message_and_the_next_one_is_not():
     explorer = widgets.SegmentationExplorer(sl.datasets.brain_slices().colin, sl.datasets.callosum(64))
     explorer.tool = "pin"
     far = {"kind": "pointer", "name": "image", "path": [(0.5, 0.2), (0.5, 0.95)], "pressed": True}
     explorer.handle([far, {"kind": "set", "name": "turn", "value": 3}])
-    assert "out of reach" in explorer.error and "raise reach" not in explorer.error
+    assert "out of reach" in explorer.error
     assert not explorer.pins and explorer.turn == 3
     assert_array_equal(explorer.corrected[0], sl.segment(sl.datasets.brain_slices().colin, explorer.template))
 
@@ -175,9 +176,18 @@ def test_masks_are_uploaded_with_a_table_of_their_groups():
 def test_an_upload_names_the_control_that_mends_it():
     explorer = widgets.UploadExplorer()
     upload(explorer, {"a.txt": b"0 0\n4 0\n0 3\n\n0 0\n4 0\n4 3\n0 3"})
-    assert "use “Read as: outlines”" in explorer.error and len(explorer.shapes) == 127
+    message, advice = explorer.error.rsplit("\n", 1)
+    assert "read_outlines" in message and "“Read as”" in advice and len(explorer.shapes) == 127
     explorer.read_as = "outlines"
     assert len(explorer.shapes) == 2 and not explorer.error
+
+
+def test_a_long_refusal_is_cut_short_and_names_no_temporary_folder():
+    explorer = widgets.UploadExplorer()
+    upload(explorer, {f"{name}.tps": b"LM=3\n1 2\n" for name in "abcdefghi"})
+    *shown, more, advice = explorer.error.splitlines()
+    assert len(shown) == 4 and more.endswith("more.") and "only in a cell" in advice
+    assert "a.tps: line 1" in explorer.error and tempfile.gettempdir() not in explorer.error
 
 
 def test_a_tie_with_the_best_basis_is_called_one():
