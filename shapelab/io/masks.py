@@ -22,7 +22,6 @@ from .records import OBJECTS, Record
 SPECK = 0.05  # an object with under this share of the largest one's area is dirt
 LEAST_PIXELS = 4  # a smaller object has no shape
 LEAST_LABELLED = 30  # pixels; a small object with a colour of its own is no dirt if it has this many
-FRAMED = 0.3  # of an image, at least: the part inside a border or a figure's margins
 # In a map of labels, flat colours meet each other this many times as often as they meet scattered ones.
 CRISP = 4
 BLURRED = 4  # pixels across an edge that may hold in-between levels, from anti-aliasing or compression
@@ -44,10 +43,6 @@ def _outer_boundary(region: np.ndarray, box: tuple[slice, slice]) -> np.ndarray:
     filled = np.pad(ndimage.binary_fill_holes(region), 1)
     rows, columns = max(find_contours(filled, 0.5, fully_connected="high"), key=len)[:-1].T
     return without_staircase(columns + box[1].start - 1 + 1j * (rows + box[0].start - 1))
-
-
-def _border(image: np.ndarray) -> np.ndarray:
-    return np.concatenate([image[0], image[-1], image[:, 0], image[:, -1]])
 
 
 def _colours(mask: Any) -> np.ndarray:
@@ -86,7 +81,8 @@ def _through_opacity(pixels: np.ndarray, opaque: np.ndarray) -> np.ndarray:
 def _background(pixels: np.ndarray) -> np.ndarray:
     """The colour of most of the border. An object may fill that if it is cropped tightly, but not the corners too."""
     corners = pixels[[0, 0, -1, -1], [0, -1, 0, -1]]
-    border = np.quantile(_border(pixels).astype(float), 0.5, axis=0, method="lower")
+    edges = np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
+    border = np.quantile(edges.astype(float), 0.5, axis=0, method="lower")
     corner = np.quantile(corners.astype(float), 0.5, axis=0, method="lower")
     agreeing = np.abs(corners - corner).max(axis=1) <= np.ptp(pixels.astype(float)) / 4
     return corner if agreeing.sum() >= 3 else border
@@ -160,14 +156,6 @@ def chosen(outlines: list[np.ndarray], objects: str | None, whose: str) -> list[
     return [max(outlines, key=lambda z: abs(signed_area(z)))]
 
 
-def _is_frame(regions: np.ndarray, number: int, box: tuple[slice, slice]) -> bool:
-    """Whether a region is the real background, inside a border: a rectangle over much of the image, round something."""
-    own = regions[box] == number
-    if own.size < FRAMED * regions.size or min(own.shape) < 3:
-        return False
-    return bool(_border(own[1:-1, 1:-1]).all() and np.sum(~own[1:-1, 1:-1]) >= LEAST_LABELLED)
-
-
 def object_outlines(mask: Any, objects: str | None) -> list[np.ndarray]:
     """The outer boundary of each object, in reading order. Specks are left out."""
     from skimage.measure import label
@@ -179,11 +167,6 @@ def object_outlines(mask: Any, objects: str | None) -> list[np.ndarray]:
     areas, boxes = np.bincount(regions.ravel())[1:], ndimage.find_objects(regions)
     if areas.max(initial=0) < LEAST_PIXELS:
         raise ValueError("the mask is blank")
-    if _is_frame(regions, int(areas.argmax()) + 1, box := boxes[areas.argmax()]):
-        inside = tuple(slice(side.start + 1, side.stop - 1) for side in box)  # its edge may be blurred
-        return [
-            z + complex(inside[1].start, inside[0].start) for z in object_outlines(pixels[inside], objects)
-        ]
     colours = np.zeros(len(areas) + 1, int)
     colours[regions] = labels
     largest_alike = np.zeros(labels.max() + 1, int)

@@ -228,10 +228,10 @@ def test_masks_beside_a_table_are_read_and_beside_tracings_are_named(tmp_path):
 
 
 @pytest.mark.parametrize("margin", [1, 15])
-def test_a_frame_round_the_picture_is_no_object(margin):
-    outline = sl.trace([np.pad(disc(50, 30), margin, constant_values=True)])[0]
-    assert_allclose(outline.mean(axis=0), np.add([50, 60], margin), atol=0.3)
-    assert area(outline) == pytest.approx(np.pi * 900, rel=0.02)
+def test_a_plate_with_a_hole_is_traced_as_the_plate(margin):
+    plate = ~disc(50, 30)
+    outline = sl.trace([np.pad(plate, margin)])[0]
+    assert area(outline) == pytest.approx(plate.size, rel=0.02)
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
