@@ -1,7 +1,7 @@
 """From a mask to the outlines of its objects.
 
-A mask is an image of flat colours. The background is the colour of most of its border, and an object is a connected
-region of one other colour.
+A mask is an image of flat colours. The background is the colour of its corners or border, and an object is a
+connected region of one other colour.
 """
 
 import warnings
@@ -48,12 +48,8 @@ def _outer_boundary(region: np.ndarray, box: tuple[slice, slice]) -> np.ndarray:
 def _colours(mask: Any) -> np.ndarray:
     """(rows, columns, channels), with opacity dealt with."""
     pixels = np.asarray(mask)
-    if (
-        pixels.dtype.kind not in "biuf"
-        or pixels.ndim not in (2, 3)
-        or pixels.shape[2:] > (4,)
-        or not pixels.size
-    ):
+    is_image = pixels.ndim in (2, 3) and pixels.shape[2:] <= (4,) and pixels.size > 0
+    if not is_image or pixels.dtype.kind not in "biuf":
         raise ValueError(
             f"a mask must be a real array (rows, columns[, channels]); got {pixels.dtype} {pixels.shape}"
         )
@@ -109,36 +105,41 @@ def _labels(pixels: np.ndarray) -> np.ndarray | None:
     return labels if crisp > CRISP * blurred else None
 
 
+def _contrast(pixels: np.ndarray) -> np.ndarray:
+    """How far each pixel is from the background, in the channel where it is furthest."""
+    contrast = np.zeros(pixels.shape[:2], np.float32)
+    for channel, background in zip(np.moveaxis(pixels, 2, 0), _background(pixels)):
+        np.maximum(contrast, np.abs(channel - background), out=contrast)
+    return contrast
+
+
+def _is_photograph(pixels: np.ndarray, contrast: np.ndarray, level: float, mask: np.ndarray) -> bool:
+    """Whether there is more than `mask` shows. A mask has levels between 0 and `level` only at its edges."""
+    margin = level / 4  # half way from each of the two levels to the cut
+    between = (contrast > margin) & (np.abs(contrast - level) > margin)
+    allowed = STRAY * mask.sum()
+    edge_length = np.count_nonzero(mask != ndimage.binary_erosion(mask))
+    too_blurred = between.sum() > allowed + BLURRED * edge_length
+
+    off_edges = ndimage.morphological_gradient(contrast, 2 * BLURRED + 1) <= 3 * margin
+    shaded = between & off_edges
+    faint = (contrast > margin / 2) & ~mask & off_edges  # such an object would be lost in the cut
+    inside = pixels[mask & off_edges].astype(np.float32)
+    usual = np.median(inside, axis=0) if len(inside) else 0
+    coloured = np.abs(inside - usual).max(axis=1) > margin  # such an object would be merged with the others
+    return too_blurred or any(stray.sum() > allowed / 4 for stray in (shaded, faint, coloured))
+
+
 def _thresholded(pixels: np.ndarray) -> np.ndarray:
     """A mask of two levels, blurred or compressed, as 0 and 1: it is cut half way between them."""
     from skimage.filters import threshold_otsu
 
     if pixels.itemsize > 2:  # the squares of such levels could overflow in single precision
         pixels = pixels / np.abs(pixels, dtype=float).max()
-    contrast = np.zeros(pixels.shape[:2], np.float32)
-    for channel, background in zip(np.moveaxis(pixels, 2, 0), _background(pixels)):
-        np.maximum(contrast, np.abs(channel - background), out=contrast)
+    contrast = _contrast(pixels)
     level = np.median(contrast[contrast > threshold_otsu(contrast)])
     mask = contrast > level / 2
-
-    # A mask has levels in between only at its edges, and a photograph has them everywhere. The margin is a quarter
-    # of the level: half way from each of the two to the cut.
-    margin = level / 4
-    between = (contrast > margin) & (np.abs(contrast - level) > margin)
-    size = 2 * BLURRED + 1
-    local_range = ndimage.maximum_filter(contrast, size) - ndimage.minimum_filter(contrast, size)
-    near_edge = local_range > 3 * margin
-    edge_length = np.count_nonzero(mask != ndimage.binary_erosion(mask))
-    allowed = STRAY * mask.sum()
-    shaded = np.count_nonzero(between & ~near_edge) > allowed / 4
-    too_blurred = between.sum() > allowed + BLURRED * edge_length
-    # An object that is fainter than the others, or has another colour, would be lost in the cut or merged with them.
-    faint = np.count_nonzero((contrast > margin / 2) & ~mask & ~near_edge) > allowed / 4
-    inside = pixels[mask & ~near_edge].astype(np.float32)
-    coloured = (
-        len(inside) and np.sum(np.abs(inside - np.median(inside, axis=0)).max(axis=1) > margin) > allowed / 4
-    )
-    if shaded or too_blurred or faint or coloured:
+    if _is_photograph(pixels, contrast, level, mask):
         raise ValueError(
             "this looks like a photograph, not a mask of flat colours; threshold it, or use segment"
         )
@@ -156,6 +157,14 @@ def chosen(outlines: list[np.ndarray], objects: str | None, whose: str) -> list[
     return [max(outlines, key=lambda z: abs(signed_area(z)))]
 
 
+def _specks(areas: np.ndarray, colours: np.ndarray) -> np.ndarray:
+    """Which regions are dirt: small beside the largest of all, and either tiny or small for their colour too."""
+    largest_alike = np.zeros(colours.max() + 1, int)
+    np.maximum.at(largest_alike, colours, areas)
+    small = areas < max(SPECK * areas.max(), LEAST_PIXELS)
+    return small & (areas < np.maximum(SPECK * largest_alike[colours], LEAST_LABELLED))
+
+
 def object_outlines(mask: Any, objects: str | None) -> list[np.ndarray]:
     """The outer boundary of each object, in reading order. Specks are left out."""
     from skimage.measure import label
@@ -163,23 +172,21 @@ def object_outlines(mask: Any, objects: str | None) -> list[np.ndarray]:
     pixels = _colours(mask)
     labels = _labels(pixels)
     labels = _thresholded(pixels) if labels is None else labels
-    regions = label(labels, connectivity=2)
-    areas, boxes = np.bincount(regions.ravel())[1:], ndimage.find_objects(regions)
+    regions = label(labels, connectivity=2)  # numbered from 1, since 0 is the background
+    areas = np.bincount(regions.ravel())[1:]
     if areas.max(initial=0) < LEAST_PIXELS:
         raise ValueError("the mask is blank")
+
     colours = np.zeros(len(areas) + 1, int)
     colours[regions] = labels
-    largest_alike = np.zeros(labels.max() + 1, int)
-    np.maximum.at(largest_alike, colours[1:], areas)
-    large = areas >= max(SPECK * areas.max(), LEAST_PIXELS)
-    labelled = areas >= np.maximum(SPECK * largest_alike[colours[1:]], LEAST_LABELLED)
-    if objects == "all" and (dropped := np.count_nonzero(~large & ~labelled & (areas >= LEAST_LABELLED))):
+    specks = _specks(areas, colours[1:])
+    if objects == "all" and (dropped := np.count_nonzero(areas[specks] >= LEAST_LABELLED)):
         warnings.warn(
             f"{dropped} specks, each under {SPECK:.0%} of the largest object, are left out", stacklevel=3
         )
-    outlines = [
-        _outer_boundary(regions[boxes[i]] == i + 1, boxes[i]) for i in np.flatnonzero(large | labelled)
-    ]
+
+    boxes = ndimage.find_objects(regions)
+    outlines = [_outer_boundary(regions[boxes[i]] == i + 1, boxes[i]) for i in np.flatnonzero(~specks)]
     return chosen(outlines, objects, "the mask")
 
 
