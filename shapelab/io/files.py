@@ -10,7 +10,7 @@ from .annotations import parse_json, parse_xml
 from .images import IMAGES
 from .masks import read_mask
 from .matrices import parse_nts, parse_stereomorph
-from .records import MOST_BYTES, NoCoordinates, Record, Settings, three_d
+from .records import MOST_BYTES, NoCoordinates, Record, Settings, numbered, three_d
 from .spreadsheets import WORKBOOKS, sheets, text_rows
 from .tables import parse_table
 from .text import natural, read_text
@@ -149,10 +149,9 @@ class _Reading:
             return
         self.other_kinds += Counter(r.kind for r in everything) - Counter(r.kind for r in found)
         place = {"file": name} | ({"folder": name.rpartition("/")[0]} if "/" in name else {})
+        by_file = numbered(file.stem, len(found))
         for i, record in enumerate(found):
-            record.id = record.id or (
-                file.stem if len(found) == 1 else f"{file.stem}_{i}" if self.folder else str(i)
-            )
+            record.id = record.id or (by_file[i] if self.folder or len(found) == 1 else str(i))
             record.source = f"{name}, {record.source}" if record.source else name
             record.meta |= place if self.folder else {}
         self.records[file] = found

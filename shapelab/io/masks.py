@@ -17,7 +17,7 @@ from ..kendall.fourier import signed_area
 from ..outline.resampling import correspond, from_furthest
 from ..shapes import Shapes
 from .images import as_images, image_ids, read_image
-from .records import OBJECTS, Record
+from .records import OBJECTS, Record, numbered
 
 SPECK = 0.05  # an object with under this share of the largest one's area is dirt
 LEAST_PIXELS = 4  # a smaller object has no shape
@@ -228,7 +228,7 @@ def trace(masks: Any, n_points: int = 128, objects: str | None = None) -> Shapes
         except ValueError as error:
             raise ValueError(f"mask {name}: {error}") from None
         points += [from_furthest(as_points(z), n_points) for z in outlines]
-        ids += [name] if len(outlines) == 1 else [f"{name}_{j}" for j in range(len(outlines))]
+        ids += numbered(name, len(outlines))
         sources += [i] * len(outlines)
     meta = {"mask": sources} if objects == "all" else None
     return Shapes(correspond(points), ids, meta, free_start=True, y_down=True)
@@ -237,5 +237,5 @@ def trace(masks: Any, n_points: int = 128, objects: str | None = None) -> Shapes
 def read_mask(path: Path, objects: str | None) -> list[Record]:
     """The outer boundaries of a mask's objects."""
     outlines = object_outlines(read_image(path), objects)
-    names = [path.stem] if len(outlines) == 1 else [f"{path.stem}_{j}" for j in range(len(outlines))]
+    names = numbered(path.stem, len(outlines))
     return [Record(name, as_points(z), kind="polygon", y_down=True) for name, z in zip(names, outlines)]

@@ -20,7 +20,7 @@ from ..shapes import Shapes
 from .files import records_in
 from .landmarks import landmarks_of
 from .outlines import outlines_of
-from .records import Record, Settings
+from .records import Record, Settings, numbered
 
 
 def apply_scales(records: list[Record]) -> None:
@@ -219,8 +219,7 @@ def read_outlines(
         except ValueError as error:
             failures.append(f"{record}: {error}")
             continue
-        several = [replace(record, id=f"{record.id}_{j}") for j in range(len(outlines))]
-        specimens += several if len(several) > 1 else [record]
+        specimens += [replace(record, id=name) for name in numbered(record.id, len(outlines))] or [record]
     if failures:
         raise ValueError("\n".join(failures))
     return _shapes(path, specimens, correspond(points), y_down=y_down, free_start=True)

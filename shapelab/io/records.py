@@ -70,6 +70,11 @@ class Record:
         return f"{self.source}: specimen {self.id!r}"
 
 
+def numbered(name: str | None, count: int) -> list[str]:
+    """The ids of the objects that one mask, region or file holds: name_0, name_1, …, or the name alone for one."""
+    return [str(name)] if count == 1 else [f"{name}_{j}" for j in range(count)]
+
+
 class NoCoordinates(ValueError):
     """A file that holds something else. In a folder it is passed over."""
 
