@@ -1,10 +1,15 @@
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import LineCollection
+from matplotlib.colors import to_hex
+from matplotlib.figure import Figure
+from matplotlib.quiver import Quiver
 from numpy.testing import assert_allclose
 
 import shapelab as sl
+from shapelab.plot.scene import Panel
 
 
 def drawn(ax):
@@ -122,7 +127,59 @@ def test_differences_marks_the_significant_points_and_stretches(mice):
         sl.local_differences(two, "group", 99, 0, basis=basis) for basis in ("points", "wavelet")
     )
     ax = drawn(sl.plot.differences(two, table.sort_values("p"), by_scale, magnify=2))
-    dots = next(line for line in ax.lines if line.get_marker() == "o").get_xydata()
-    assert list(np.isfinite(dots[:, 0])) == list(table["p"] <= 0.05)
-    assert_allclose(ax.collections[-1].U, 2 * table["dx"])
+    (dots,) = (c for c in ax.collections if c.get_label().startswith("p ≤"))
+    (arrows,) = (c for c in ax.collections if isinstance(c, Quiver))
+    assert_allclose(dots.get_offsets(), sl.mean_shape(two)[table["p"] <= 0.05])
+    assert_allclose(arrows.U, 2 * table["dx"])
     assert len(ax.get_legend().texts) == 2 + by_scale.query("p <= 0.05")["level"].nunique()
+
+
+def segments(ax):
+    return [line for c in ax.collections if isinstance(c, LineCollection) for line in c.get_segments()]
+
+
+def test_landmarks_are_tied_to_the_mean_and_to_where_they_went(wings):
+    ties = np.array(segments(sl.plot.overlay(wings[:3]))).reshape(3, 18, 2, 2)
+    assert_allclose(ties[:, :, 0], sl.align(wings[:3]), atol=1e-6)
+    assert_allclose(ties[:, :, 1] - sl.mean_shape(wings[:3]), 0, atol=1e-6)
+    ties = np.array(
+        [line for line in segments(sl.plot.deformation_grid(wings[0], wings[1])) if len(line) == 2]
+    )
+    assert sl.distance(ties[:, 0], wings[0]) < 1e-6 and sl.distance(ties[:, 1], wings[1]) < 1e-6
+
+
+@pytest.mark.parametrize("y_down", [False, True])
+def test_a_gallery_has_each_shape_upright_in_its_own_cell(mice, y_down):
+    lines = segments(sl.plot.gallery(mice[:3], y_down=y_down))
+    assert len(lines) == 3
+    for i, line in enumerate(lines):
+        assert np.abs(line - [i, 0]).max() < 0.5
+        assert sl.distance(line[:-1] * [1, 1 if y_down else -1], mice[i]) < 1e-6
+
+
+def test_a_gallery_has_each_outline_on_its_own_object():
+    square = np.array([[20, 10], [40, 10], [40, 30], [20, 30]]) - 0.5
+    image = np.pad(np.ones((20, 20)), [(10, 30), (20, 20)])
+    ax = sl.plot.gallery(sl.Shapes([square] * 2, closed=True, y_down=True, images=[image] * 2))
+    for line, shown in zip(segments(ax), ax.images, strict=True):
+        (left, right, bottom, top), pixels = shown.get_extent(), shown.get_array()
+        middle = np.argwhere(pixels).mean(axis=0)[::-1] + 0.5
+        assert_allclose(
+            [left, top] + middle / pixels.shape[::-1] * [right - left, bottom - top],
+            line[:4].mean(axis=0),
+            atol=1e-9,
+        )
+
+
+def test_a_still_has_every_kind_of_mark_where_the_picture_has_it():
+    picture = Panel((0j, 10 + 10j), image=np.zeros((10, 10)))
+    picture.rectangle(1 + 1j, 4 + 4j, "match", fill=1).dots(np.array([7 + 7j]), "query", 20).text(5j, "word")
+    picture.line(np.array([6 + 1j, 9 + 1j, 9 + 4j]), "truth", 6, closed=True)
+    ax = sl.plot.panel(picture, Figure().add_subplot())
+    (canvas := FigureCanvasAgg(ax.figure)).draw()
+    pixels = np.asarray(canvas.buffer_rgba())[::-1] / 255
+    expected = {(2, 2): "match", (7, 7): "query", (7.5, 2.5): "truth", (2, 8): "black"}
+    for place, role in expected.items():
+        column, row = ax.transData.transform(place).astype(int)
+        assert to_hex(pixels[row, column]) == to_hex(sl.plot.COLORS.get(role, role))
+    assert [(text.get_text(), text.get_position()) for text in ax.texts] == [("word", (0, 5))]

@@ -4,16 +4,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.artist import setp
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
 
 from .._utils import checks
 from .._utils.points import Points, as_points, as_single, as_z, has_free_start, marked
 from ..kendall import align, mean_shape, preshape
 from ..outline.geometry import outward_normals, steps_from
 from ..shapes import Shapes
-from .drawing import axes_or_new, bare, draw, legend_below
-from .scene import COLORS, as_shapes, box_around, lines_of, loose_points
+from .drawing import axes_or_new, bare, draw, draw_dots, draw_lines, draw_ties
+from .scene import COLORS, as_shapes, box_around, lines_of
 
 # In radii of the mean, at most, when the magnification is chosen: clear, and still near its point.
 LONGEST_ARROW = 0.2
@@ -35,12 +35,10 @@ def _draw_bands(ax: Axes, mean: np.ndarray, found: pd.DataFrame) -> None:
         covered = (apart <= np.maximum(rows["reach"].to_numpy()[:, None], 1)).any(axis=0)
         band = smooth + outward * np.abs(mean).max() * BAND_STEP * (rank + 2)
         band = np.where(covered, band, complex(np.nan, np.nan))
-        style: dict[str, Any] = {
-            "color": COLORS[BAND_ROLES[level]],
-            "lw": 2.5,
-            "label": f"at a scale of {2**level} points",
-        }
-        ax.plot(*as_points(np.append(band, band[0])).T, **style)
+        label = f"at a scale of {2**level} points"
+        draw_lines(
+            ax, [np.append(band, band[0])], BAND_ROLES[level], lw=2.5, label=label, capstyle="projecting"
+        )
 
 
 def differences(
@@ -100,17 +98,9 @@ def differences(
     ax = axes_or_new(ax, (5.2, 4.6))
     draw(ax, mean[None], sample, "other", lw=1.3)
     stretches = np.where(marked, mean, complex(np.nan, np.nan))
-    for line in lines_of(stretches, sample.closed, sample.curves):
-        ax.plot(*as_points(line).T, color=COLORS["query"], lw=3.5, solid_capstyle="round")
+    draw_lines(ax, lines_of(stretches, sample), "query", lw=3.5, capstyle="round")
     label = f"p ≤ {level:g}, corrected for all {len(mean)} points" + ("" if marked.any() else ": none")
-    ax.plot(
-        *as_points(stretches).T,
-        "o",
-        color=COLORS["query"],
-        ms=3.5 if sample.closed else 6,
-        mew=0,
-        label=label,
-    )
+    draw_dots(ax, mean[marked], "query", 3.5 if sample.closed else 6, label=label)
     shown = slice(None, None, len(mean) // MOST_ARROWS + 1)
     style: dict[str, Any] = {
         "angles": "xy",
@@ -136,7 +126,8 @@ def differences(
     )
     if by_scale is not None:
         _draw_bands(ax, mean, by_scale[by_scale["p"] <= level])
-    legend_below(ax)
+    legend = ax.legend(loc="upper center", bbox_to_anchor=(0.5, 0), frameon=False, fontsize=9)
+    setp(legend.texts, parse_math=False)
     return bare(ax, sample.y_down)
 
 
@@ -211,15 +202,12 @@ def deformation_grid(
     end = start + checks.amount("magnify", magnify) * (as_z(aligned).reshape(-1) - start)
     mesh = _mesh_around(start)
     spline = RBFInterpolator(as_points(start), as_points(end), smoothing=SMOOTHING)
-    bent = spline(as_points(mesh.ravel())).reshape(*mesh.shape, 2)
-    lines = [*bent[::PIECES], *bent.swapaxes(0, 1)[::PIECES]]
-    ax.add_collection(LineCollection(lines, color=GRID, lw=0.6, zorder=1))
+    bent = as_z(spline(as_points(mesh.ravel()))).reshape(mesh.shape)
+    draw_lines(ax, [*bent[::PIECES], *bent.T[::PIECES]], GRID, lw=0.6, zorder=1)
     before, after = np.full((2, len(both)), complex(np.nan, np.nan))
     before[both], after[both] = start, end
-    loose = loose_points(len(both), look.closed, look.curves)
     draw(ax, before[None], look, SOURCE, lw=1.1)
-    ties = as_points(np.column_stack([before, after])[loose])
-    ax.add_collection(LineCollection(list(ties), color=SOURCE, lw=0.9))
+    draw_ties(ax, before[None], after, look, SOURCE, lw=0.9)
     draw(ax, after[None], look, "match", lw=2, zorder=3)
     if magnify != 1:
         ax.annotate(f"× {magnify:g}", (1, 0), xycoords="axes fraction", ha="right", va="top", size=9)

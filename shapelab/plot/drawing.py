@@ -1,5 +1,6 @@
-"""The steps that figures share: axes, shapes or a widget's picture on them, and equal scales."""
+"""Marks in matplotlib: lines, dots and images, and from them shapes, ties and a widget's picture."""
 
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -8,29 +9,14 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from .._utils.points import as_points
-from ..shapes import Shapes
-from .scene import COLORS, Panel, image_crop, lines_of, loose_points
+from .scene import COLORS, Look, Panel, image_crop, lines_of, loose_points
+
+POINTS_PER_PIXEL = 0.7  # from the sizes of a picture's marks to matplotlib's
 
 
 def axes_or_new(ax: Axes | None, size: tuple[float, float]) -> Axes:
     """`ax`, or the axes of a new figure of this size in inches."""
     return ax or plt.subplots(figsize=size, layout="constrained")[1]
-
-
-def draw(ax: Axes, z: np.ndarray, look: Shapes, role: str, **style: Any) -> None:
-    """Shapes (n, m), with the outline or the curves of `look` as lines, and any other points as dots."""
-    style = {"color": COLORS.get(role, role), "zorder": 2, **style}
-    if lines := [line for shape in z for line in lines_of(shape, look.closed, look.curves)]:
-        ax.add_collection(LineCollection([as_points(line) for line in lines], **style))
-        style.pop("label", None)
-    if (dots := z[:, loose_points(z.shape[1], look.closed, look.curves)]).size:
-        ax.scatter(dots.real, dots.imag, s=7 * style.pop("lw", 1.5), linewidths=0, **style)
-
-
-def legend_below(ax: Axes) -> None:
-    """A legend that covers nothing, and whose text is never taken for mathematics."""
-    for text in ax.legend(loc="upper center", bbox_to_anchor=(0.5, 0), frameon=False, fontsize=9).texts:
-        text.set_parse_math(False)
 
 
 def bare(ax: Axes, y_down: bool) -> Axes:
@@ -40,6 +26,42 @@ def bare(ax: Axes, y_down: bool) -> Axes:
     ax.yaxis.set_inverted(y_down)
     ax.set_axis_off()
     return ax
+
+
+def draw_lines(ax: Axes, lines: Iterable[np.ndarray], role: str, **style: Any) -> None:
+    """Lines through complex points, which NaN breaks. A role is a key of `COLORS`, or any colour."""
+    style = {"color": COLORS.get(role, role), "zorder": 2, **style}
+    ax.add_collection(LineCollection([as_points(line) for line in lines], **style))
+
+
+def draw_dots(ax: Axes, z: np.ndarray, role: str, size: float, **style: Any) -> None:
+    """Dots at complex points, `size` points across."""
+    style = {"color": COLORS.get(role, role), "zorder": 2, **style}
+    ax.scatter(z.real, z.imag, s=size**2, linewidths=0, **style)
+
+
+def draw_image(ax: Axes, picture: Panel, place: Callable[[Any], Any] = lambda z: z) -> None:
+    """The part of a picture's image that lies in its box, if it has one, with its corners moved by `place`."""
+    if picture.image is not None:
+        pixels, *corners = image_crop(picture.image, picture.box)
+        a, b = map(place, corners)
+        ax.imshow(pixels, cmap="gray", extent=(a.real, b.real, b.imag, a.imag))
+
+
+def draw(ax: Axes, z: np.ndarray, look: Look, role: str, **style: Any) -> None:
+    """Shapes (n, m), with the outline or the curves of `look` as lines, and any other points as dots."""
+    if lines := [line for shape in z for line in lines_of(shape, look)]:
+        draw_lines(ax, lines, role, **style)
+        style.pop("label", None)
+    if (dots := z[:, loose_points(z.shape[1], look)]).size:
+        size = np.sqrt(7 * style.pop("lw", 1.5))
+        draw_dots(ax, dots, role, size, **style)
+
+
+def draw_ties(ax: Axes, z: np.ndarray, to: np.ndarray, look: Look, role: str, **style: Any) -> None:
+    """A line from each point of shapes (n, m) that is drawn as a dot, to the same point of the shape `to`."""
+    loose = loose_points(len(to), look)
+    draw_lines(ax, [np.array(tie) for shape in z for tie in zip(shape[loose], to[loose])], role, **style)
 
 
 def panel(picture: Panel, ax: Axes) -> Axes:
@@ -66,27 +88,16 @@ def panel(picture: Panel, ax: Axes) -> Axes:
     """
     low, high = picture.box
     width = 72 * ax.bbox.width / ax.figure.dpi  # in points, as the sizes of text are
-    if picture.image is not None:
-        pixels, a, b = image_crop(picture.image, picture.box)
-        ax.imshow(pixels, cmap="gray", extent=(a.real, b.real, b.imag, a.imag))
+    draw_image(ax, picture)
     for mark in picture.marks:
-        color = COLORS[mark.role]
-        z = np.append(mark.z, mark.z[:1]) if mark.kind == "loop" else mark.z
+        z, color = mark.z, COLORS[mark.role]
         if mark.kind == "text":
-            ax.text(
-                z[0].real,
-                z[0].imag,
-                mark.text,
-                color=color,
-                size=mark.size * width / 100,
-                ha="center",
-                va="center",
-                parse_math=False,
-            )
+            style = {"color": color, "size": mark.size * width / 100, "ha": "center", "va": "center"}
+            ax.text(z[0].real, z[0].imag, mark.text, style, parse_math=False)
         elif mark.kind == "dots":
-            ax.plot(z.real, z.imag, "o", color=color, ms=0.7 * mark.size, mew=0)
+            draw_dots(ax, z, color, POINTS_PER_PIXEL * mark.size)
         else:
-            ax.plot(z.real, z.imag, color=color, lw=0.7 * mark.size)
+            draw_lines(ax, [z], color, lw=POINTS_PER_PIXEL * mark.size, capstyle="projecting")
             ax.fill(z.real, z.imag, color=color, alpha=mark.fill, lw=0)
     ax.set(xlim=(low.real, high.real), ylim=(low.imag, high.imag))
     return bare(ax, picture.y_down)

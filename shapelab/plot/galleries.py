@@ -1,37 +1,28 @@
 """Shapes side by side: a sample, or a query and its hits."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from .._utils import checks
-from .._utils.points import Points, as_points, as_sample, as_single
+from .._utils.points import Points, as_points, as_sample, as_single, as_z
 from ..index import Hits
 from ..kendall import superimpose
 from ..shapes import Shapes, per_specimen
-from .drawing import axes_or_new, bare
-from .scene import COLORS, Panel, as_shapes, image_crop, portrait
+from .drawing import axes_or_new, bare, draw, draw_image
+from .scene import Panel, as_shapes, portrait
 
 MOST_SHAPES = 200  # in one gallery: 25 rows of 8 are already several screens long
 
 
-def _cell(ax: Axes, picture: Panel, centre: complex, role: str) -> None:
-    """A portrait in the unit square about `centre`, on axes whose y points down."""
+def _into_cell(picture: Panel, centre: complex, z: Any) -> Any:
+    """Positions in a square picture, moved into the unit square about `centre`, on axes whose y points down."""
     low, high = picture.box
-
-    def place(z: np.ndarray) -> np.ndarray:
-        unit = 0.92 * (z - (low + high) / 2) / (high - low).real
-        return centre + (unit if picture.y_down else unit.conj())
-
-    if picture.image is not None:
-        pixels, *corners = image_crop(picture.image, picture.box)
-        a, b = place(np.array(corners))
-        ax.imshow(pixels, cmap="gray", extent=(a.real, b.real, b.imag, a.imag))
-    for mark in picture.marks:
-        style = {"marker": "o", "ms": 3, "mew": 0, "ls": ""} if mark.kind == "dots" else {"lw": 1.3}
-        ax.plot(*as_points(place(mark.z)).T, color=COLORS.get(role, role), **style)
+    unit = 0.92 * (z - (low + high) / 2) / (high - low).real
+    return centre + (unit if picture.y_down else np.conj(unit))
 
 
 def gallery(
@@ -97,7 +88,9 @@ def gallery(
         centre = complex(i % columns, pitch * (i // columns))
         image = None if sample.images is None else sample.images[i]
         picture = portrait(sample[i], sample.ids[i], image, sample, 0.04)
-        _cell(ax, picture, centre, str(role))
+        place = partial(_into_cell, picture, centre)
+        draw_image(ax, picture, place)
+        draw(ax, place(as_z(sample.points[[i]])), sample, str(role), lw=1.3)
         ax.text(
             centre.real, centre.imag + 0.49, str(labels[i]), ha="center", va="top", size=8, parse_math=False
         )

@@ -4,14 +4,13 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
 from matplotlib.patheffects import withStroke
 
-from .._utils.points import Points, as_points, as_sample, as_z
+from .._utils.points import Points, as_sample, as_z
 from ..kendall import align, mean_shape
 from ..kendall.alignment import laid_on, majority_mean
-from .drawing import axes_or_new, bare, draw
-from .scene import COLORS, as_shapes, loose_points
+from .drawing import axes_or_new, bare, draw, draw_ties
+from .scene import as_shapes
 
 MOST_OVERLAID = 500  # more would only blot each other out, and slow the drawing
 INK = 20  # shapes; the opacity of more than this falls, so that their density still shows
@@ -123,12 +122,7 @@ def overlay(
     shown = z[:MOST_OVERLAID]
     opacity = 0.5 * min(1, INK / len(shown)) ** 0.6
     draw(ax, shown, sample, "match", lw=0.6, alpha=opacity)
-    loose = loose_points(len(mean), sample.closed, sample.curves)
-    if loose.any():
-        ties = as_points(np.stack(np.broadcast_arrays(shown[:, loose], mean[loose]), axis=-1)).reshape(
-            -1, 2, 2
-        )
-        ax.add_collection(LineCollection(list(ties), color=COLORS["match"], lw=0.5, alpha=0.5, zorder=1))
+    draw_ties(ax, shown, mean, sample, "match", lw=0.5, alpha=0.5, zorder=1)
     halo = [withStroke(linewidth=3.5 if sample.closed else 2.5, foreground="white")]
     draw(ax, mean[None], sample, "mean", lw=2, zorder=3, path_effects=halo)
     return bare(ax, sample.y_down)

@@ -38,7 +38,7 @@ class Look(Protocol):
 
 @dataclass(frozen=True)
 class Mark:
-    """A "line", closed "loop", set of "dots" or piece of "text", at complex positions."""
+    """A "line", a set of "dots" or a piece of "text", at complex positions."""
 
     kind: str
     z: np.ndarray
@@ -59,15 +59,15 @@ def box_around(z: np.ndarray, margin: float = 0.1, square: bool = True) -> tuple
     return (low + high) / 2 - half, (low + high) / 2 + half
 
 
-def lines_of(z: np.ndarray, closed: bool, curves: Any) -> list[np.ndarray]:
+def lines_of(z: np.ndarray, look: Look) -> list[np.ndarray]:
     """What is joined in a shape (m,): its outline if it is closed, and each of its curves."""
-    return ([np.append(z, z[0])] if closed else []) + [z[curve] for curve in curves or ()]
+    return ([np.append(z, z[0])] if look.closed else []) + [z[curve] for curve in look.curves or ()]
 
 
-def loose_points(m: int, closed: bool, curves: Any) -> np.ndarray:
+def loose_points(m: int, look: Look) -> np.ndarray:
     """Which points are drawn as dots: all but those of an outline, and those of curves longer than a link."""
-    loose = np.full(m, not closed)
-    for curve in curves or ():
+    loose = np.full(m, not look.closed)
+    for curve in look.curves or ():
         loose[curve] &= len(curve) == 2
     return loose
 
@@ -109,7 +109,8 @@ class Panel:
         self, points: Any, role: str, width: float = 1.6, closed: bool = False, fill: float = 0.0
     ) -> Self:
         """Add a line, which NaN breaks."""
-        self.marks.append(Mark("loop" if closed else "line", as_z(points), role, width, fill))
+        z = as_z(points)
+        self.marks.append(Mark("line", np.append(z, z[:1]) if closed else z, role, width, fill))
         return self
 
     def dots(self, points: Any, role: str, size: float = 5) -> Self:
@@ -125,9 +126,9 @@ class Panel:
     def shape(self, points: Any, role: str, look: Look, width: float = 1.6) -> Self:
         """Add a shape (m,): its outline and curves as lines, and its other points as dots."""
         z = as_z(points)
-        for line in lines_of(z, look.closed, look.curves):
+        for line in lines_of(z, look):
             self.line(line, role, width)
-        dots = z[loose_points(len(z), look.closed, look.curves)]
+        dots = z[loose_points(len(z), look)]
         return self.dots(dots, role, 3 * width) if dots.size else self
 
     def rectangle(
@@ -187,7 +188,7 @@ def _element(mark: Mark, view: np.ndarray) -> str:
             f'<text x="{view[0].real}" y="{view[0].imag}" font-size="{10 * mark.size}" fill="{color}" '
             f'text-anchor="middle" dominant-baseline="central">{escape(mark.text)}</text>'
         )
-    points = [*view.tolist(), *view[:1].tolist() * (mark.kind == "loop")]
+    points = view.tolist()
     step = "M{0.real} {0.imag}h0" if mark.kind == "dots" else "L{0.real} {0.imag}"
     moves = [
         (step if i and points[i - 1] == points[i - 1] else "M{0.real} {0.imag}h0").format(p)
