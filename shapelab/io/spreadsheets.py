@@ -131,42 +131,42 @@ def unique_names(names: list[str]) -> list[str]:
     ]
 
 
+def over_row_names(header: list[str], body: Rows) -> list[str]:
+    """The header, with an empty name in front if each row has one more cell: R writes none over its row names.
+
+    A last cell that is empty does not count, since a separator at the end of each row would look the same.
+    """
+    one_short = all(len(row) == len(header) + 1 and row[-1] for _, row in body)
+    return ["", *header] if body and one_short else header
+
+
 def _row_names(rows: Rows, on: str) -> Rows:
-    """Rows in which `on` heads the row names, if they have any. R and pandas write no name over those."""
+    """Rows in which `on` heads the row names, if they have any. Names that only count are no ids unless `on` is ""."""
     (line, header), body = rows[0], rows[1:]
-    if body and all(len(row) == len(header) + 1 for _, row in body):
-        header = ["", *header]
+    header = over_row_names(header, body)
     names = [row[0] for _, row in body]
     counting = any(names == [str(i + start) for i in range(len(names))] for start in (0, 1))
-    return [(line, [on, *header[1:]]), *body] if not header[0] and (not counting or not on) else []
+    return [] if header[0] or (counting and on) else [(line, [on, *header[1:]]), *body]
 
 
 def _frame(path: Path, on: str) -> pd.DataFrame:
     """The table below the first row that names the column `on`; or else, for ids, the table that has row names."""
-
-    tables = (
-        list(sheets(path).values())
-        if path.suffix.lower() in WORKBOOKS
-        else [text_rows(read_text(path, None))]
-    )
+    is_workbook = path.suffix.lower() in WORKBOOKS
+    tables = list(sheets(path).values()) if is_workbook else [text_rows(read_text(path, None))]
     unnamed = [_row_names(rows, on) for rows in tables if rows and on in ("id", "")]
     for rows in tables + unnamed if on else unnamed:
         top = next((t for t, (_, row) in enumerate(rows) if on.lower() in map(str.lower, row)), None)
         if top is None:
             continue
-        header, body = rows[top][1], rows[top + 1 :]
-        if body and all(len(row) == len(header) + 1 and row[-1] for _, row in body):
-            header = ["", *header]
+        body = rows[top + 1 :]
+        header = over_row_names(rows[top][1], body)
         key = [name.lower() for name in header].index(on.lower())
         try:
             columns = columns_of(body, len(header))
         except ValueError as error:
             raise ValueError(f"{path}: {error}") from None
-        others = {
-            name: typed(c)
-            for j, (name, c) in enumerate(zip(unique_names(header), columns))
-            if j != key and any(c)
-        }
+        names = unique_names(header)
+        others = {names[j]: typed(cells) for j, cells in enumerate(columns) if j != key and any(cells)}
         return pd.DataFrame(others | {on: columns[key]})
     raise ValueError(
         f"{path} has no column {on!r}; name the column of ids with on=, or pass on='' for its row names"
@@ -178,7 +178,6 @@ def joined(meta: pd.DataFrame, ids: np.ndarray, table: Any, on: str) -> pd.DataF
 
     `table` is a DataFrame or the path of a spreadsheet, and its column `on` holds ids.
     """
-
     table = _frame(Path(table), on) if isinstance(table, str | PathLike) else pd.DataFrame(table)
     table = table.reset_index() if on not in table and on in table.index.names else table
     if on == "id" and on not in table and pd.api.types.is_string_dtype(table.index):

@@ -246,3 +246,22 @@ def test_numpy_writes_counters_as_floats(read):
 
 def test_a_covariate_that_may_be_in_thousands_stays_text(read):
     assert read("a.csv", wide(f"id,mass,{NUMBERED}", '"1,250",')).meta["mass"][0] == "1,250"
+
+
+def test_the_row_names_of_r_are_ids(read):
+    shapes = read("a.csv", wide(NUMBERED))
+    assert_array_equal(shapes, POINTS)
+    assert list(shapes.ids) == IDS
+
+
+def test_join_finds_its_column_beside_the_row_names_of_r(tmp_path):
+    (tmp_path / "a.csv").write_text("id,sex\n1,s1,f\n2,s0,m\n")
+    assert list(sl.Shapes(POINTS[:2], IDS[:2]).join(tmp_path / "a.csv").meta["sex"]) == ["m", "f"]
+
+
+def test_a_separator_at_the_end_of_each_row_shifts_no_column(tmp_path, read):
+    header, *rows = wide(f"id,{NUMBERED}").splitlines()
+    assert_array_equal(read("a.csv", "\n".join([header, *(row + "," for row in rows)])), POINTS)
+    (tmp_path / "a.csv").write_text("name,sex\ns1,f,\ns0,m,\n")
+    with pytest.raises(ValueError, match="on="):
+        sl.Shapes(POINTS[:2], IDS[:2]).join(tmp_path / "a.csv")

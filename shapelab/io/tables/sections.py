@@ -11,7 +11,7 @@ import numpy as np
 
 from ..._utils.checks import listed
 from ..records import NoCoordinates
-from ..spreadsheets import Rows
+from ..spreadsheets import Rows, over_row_names
 from ..text import BLANKS, NUMBER
 from .columns import pairs_in, pixel_axes, series_in
 
@@ -23,7 +23,7 @@ MOST_TITLES = 100  # rows above the header
 class Sections(NamedTuple):
     """A table, taken apart."""
 
-    header: list[str] | None
+    header: list[str]  # empty if there is none
     body: Rows
     captions: dict[int, str]  # the text of each comment or title, by its line
 
@@ -99,7 +99,7 @@ def _first_numbers(rows: Rows) -> int:
     return start
 
 
-def _header_and_rest(rows: Rows, width: int) -> tuple[list[str] | None, list[str], Rows]:
+def _header_and_rest(rows: Rows, width: int) -> tuple[list[str], list[str], Rows]:
     """The header's names and its row as written, and the rows below it that are no comments.
 
     The header is the first row that names coordinates, or else a full row of words just above the numbers.
@@ -115,7 +115,7 @@ def _header_and_rest(rows: Rows, width: int) -> tuple[list[str] | None, list[str
     start = _first_numbers(plain)
     above, width = plain[start - 1][1] if start else [], len(plain[start][1])
     if sum(map(bool, above)) < max(width - 1, 2) or len(above) > width:
-        return None, [], plain[start:]
+        return [], [], plain[start:]
     return above, above, plain[start:]
 
 
@@ -135,11 +135,9 @@ def sections(rows: Rows) -> Sections:
         body = body[1:]
     if not body:
         raise ValueError(f"line {rows[-1][0]}: the table has a header, but no rows")
-    if header and all(len(row) == len(header) + 1 and row[-1] for _, row in body):
-        header = ["", *header]  # R writes no name over its row names
     data = {line for line, _ in body}
     captions = {line: " ".join(row).strip("# ") for line, row in rows if line not in data and row != written}
-    return Sections(header, body, captions)
+    return Sections(over_row_names(header, body) if header else [], body, captions)
 
 
 AGREES = 1e-3  # relative, besides the rounding of the row as written
