@@ -89,7 +89,7 @@ def differences(
         raise ValueError(
             f"the table must have a row for each of the {len(mean)} points, and by_scale for coefficients"
         )
-    moves, marked = table["dx"].to_numpy() + 1j * table["dy"].to_numpy(), table["p"].to_numpy() <= level
+    moves, marked = as_z(table[["dx", "dy"]]), table["p"].to_numpy() <= level
     if magnify is None:
         room = LONGEST_ARROW * np.abs(mean).max()
         magnify = max([1, *(factor for factor in MAGNIFICATIONS if factor * np.abs(moves).max() <= room)])

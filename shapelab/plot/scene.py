@@ -8,7 +8,7 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 
-from .._utils.points import Points, as_sample, as_z
+from .._utils.points import Points, as_points, as_sample, as_z
 from ..outline.geometry import is_tangled
 from ..shapes import Shapes
 
@@ -152,7 +152,7 @@ class Panel:
     def fractions(self, z: Any) -> list[list[float]]:
         """The inverse of `locate`, for a list of positions."""
         view, size = self._view(np.asarray(z, complex)) / 1000, self.box[1] - self.box[0]
-        return np.column_stack([view.real, view.imag * size.real / size.imag]).round(4).tolist()
+        return (as_points(view) * [1, size.real / size.imag]).round(4).tolist()
 
     def _view(self, z: Any) -> np.ndarray:
         """Positions in a view 1,000 units wide."""

@@ -113,7 +113,7 @@ class BumpExplorer(Explorer):
         result = Panel(box, f"The difference that is measured, × {MAGNIFY}", look.y_down).shape(
             mean, "other", look, 1.2
         )
-        ends = mean + MAGNIFY * (self.table["dx"] + 1j * self.table["dy"]).to_numpy()
+        ends = mean + MAGNIFY * as_z(self.table[["dx", "dy"]])
         marked = self.table["p"].to_numpy() <= LEVEL
         result.line(np.column_stack([mean, ends, np.nan * mean]).ravel(), "mean", 1.2).dots(
             mean[marked], "query", 9

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from traitlets import Bool, Int
 
-from .._utils.points import Points, as_z
+from .._utils.points import Points, as_points, as_z
 from ..datasets import silhouettes
 from ..embedding import Morphospace
 from ..index import Hits, PlaneTree, ShapeIndex
@@ -71,12 +71,12 @@ class TreeExplorer(Explorer):
             self._tree = PlaneTree(self._points, self.leaf_size)
 
     def pointer(self, panel: str, path: np.ndarray, pressed: bool) -> None:
-        self.query = np.array([path[-1].real, path[-1].imag])
+        self.query = as_points(path)[-1]
 
     def view(self) -> View:
         self.visit = visit = self._tree.search(self.query, self.k)
         z, boxes = as_z(self._points), as_z(self._tree.boxes)
-        at = complex(*self.query)
+        at = complex(as_z(self.query))
         whole = Panel(box_around(z, 0.05), "PC 1 across, PC 2 up", name="plane", handles=[at])
         reach = 3 * (visit.radius + z.std() / 50)  # never 0, even with the query on its neighbour
         close = Panel(box_around(at + reach * np.array([-1, 1]), 0), "Close up")

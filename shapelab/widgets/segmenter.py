@@ -133,9 +133,9 @@ class SegmentationExplorer(Explorer):
             self._shift += path[-1] - self._last
             self._last = path[-1]
         elif self.tool == "pin":
-            self.pins = self.pins | {self._grip: (float(path[-1].real), float(path[-1].imag))}
+            self.pins = self.pins | {self._grip: tuple(as_points(path)[-1].tolist())}
         elif pressed and self.pins:
-            nearest = min(self.pins, key=lambda j: abs(complex(*self.pins[j]) - path[0]))
+            nearest = min(self.pins, key=lambda j: abs(as_z(self.pins[j]) - path[0]))
             self.pins = {j: place for j, place in self.pins.items() if j != nearest}
 
     def view(self) -> View:

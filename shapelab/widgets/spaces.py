@@ -82,7 +82,7 @@ class TriangleExplorer(Explorer):
 
     def _seen(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Points of the sphere on the screen, and whether they face the viewer."""
-        around = (points[..., 0] + 1j * points[..., 1]) * np.exp(1j * np.radians(self.turn))
+        around = as_z(points[..., :2]) * np.exp(1j * np.radians(self.turn))
         side = (around.real + 1j * points[..., 2]) * np.exp(-1j * np.radians(self.tilt))
         return around.imag + 1j * side.imag, side.real >= 0
 
@@ -188,7 +188,8 @@ class MorphospaceExplorer(Explorer):
             self.scores = self._space.scores[self.specimen].copy()
         else:
             self.specimen, self.scores = None, np.zeros_like(self.scores)
-            self.scores[[self.up - 1, self.across - 1]] = path[-1].imag, path[-1].real
+            # Across comes last, so that it counts where both sliders name one component.
+            self.scores[[self.up - 1, self.across - 1]] = as_points(path)[-1, ::-1]
 
     def view(self) -> View:
         space = self._space
