@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps
+from matplotlib.artist import setp
 from matplotlib.axes import Axes
 from scipy.spatial import ConvexHull
 
@@ -156,7 +156,7 @@ def morphospace(
                 "fontsize": 8 if columns > 1 else 10,
             }
             legend = ax.legend(dots, [each.get_label() for each in dots], title=name, frameon=False, **place)
-            plt.setp([*legend.texts, legend.get_title()], parse_math=False)
+            setp([*legend.texts, legend.get_title()], parse_math=False)
     ax.locator_params(nbins=6)  # or, in a narrow panel, the numbers touch
     across, up = (f"PC {j + 1} ({space.shares[j]:.0%})" for j in pair)
     # The box stays, and so the legend fits.

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.artist import setp
 from matplotlib.axes import Axes
+from scipy.interpolate import RBFInterpolator
+from scipy.ndimage import gaussian_filter1d
 
 from .._utils import checks
 from .._utils.points import Points, as_points, as_single, as_z, has_free_start, marked
@@ -22,11 +24,14 @@ MOST_ARROWS = 130  # more would merge into a band
 BAND_STEP = 0.06  # in radii of the mean, from the band of one level to the next
 BAND_ROLES = ["match", "truth", "extra", "accent", "other", "mean"]
 
+CELLS = 16  # along the grid's longer side
+PIECES = 4  # straight pieces in a cell's side, so that a bent line looks smooth
+GRID, SOURCE = "#c4c4c4", "#666666"  # two greys that stay apart in print
+SMOOTHING = 1e-9  # too little to see, but the spline can then be solved where two points coincide
+
 
 def _draw_bands(ax: Axes, mean: np.ndarray, found: pd.DataFrame) -> None:
     """Round the outline, the stretches that these coefficients cover: a band for each level, the finest innermost."""
-    from scipy.ndimage import gaussian_filter1d
-
     m = len(mean)
     smooth = gaussian_filter1d(mean, m / 40, mode="wrap")  # or the bands would magnify each kink
     outward = outward_normals(smooth)
@@ -131,12 +136,6 @@ def differences(
     return bare(ax, sample.y_down)
 
 
-CELLS = 16  # along the grid's longer side
-PIECES = 4  # straight pieces in a cell's side, so that a bent line looks smooth
-GRID, SOURCE = "#c4c4c4", "#666666"  # two greys that stay apart in print
-SMOOTHING = 1e-9  # too little to see, but the spline can then be solved where two points coincide
-
-
 def _mesh_around(z: np.ndarray) -> np.ndarray:
     """Complex (rows, columns): the ends of the pieces of whole square cells that cover a shape."""
     low, high = box_around(z, 0.1, square=False)
@@ -189,8 +188,6 @@ def deformation_grid(
     >>> wings = sl.datasets.mosquito_wings()
     >>> ax = sl.plot.deformation_grid(wings[0], wings[1], magnify=2)
     """
-    from scipy.interpolate import RBFInterpolator
-
     look = as_shapes(target if isinstance(target, Shapes) else source, closed, y_down, curves)
     ax = axes_or_new(ax, (4, 3.5))
     start = as_single(source, "source", missing=True)

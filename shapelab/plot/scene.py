@@ -1,4 +1,7 @@
-"""Small pictures as data: widgets draw them as SVG, and matplotlib draws the same ones as stills."""
+"""Small pictures as data: widgets draw them as SVG, and matplotlib draws the same ones as stills.
+
+How a sample is drawn (`Look`) comes first, then a picture (`Panel`), and last the pictures of specimens.
+"""
 
 import base64
 import io
@@ -7,6 +10,7 @@ from html import escape
 from typing import Any, Protocol, Self
 
 import numpy as np
+from PIL import Image
 
 from .._utils.points import Points, as_points, as_sample, as_z
 from ..outline.geometry import is_tangled
@@ -36,27 +40,24 @@ class Look(Protocol):
     curves: list[list[int]] | None
 
 
-@dataclass(frozen=True)
-class Mark:
-    """A "line", a set of "dots" or a piece of "text", at complex positions."""
-
-    kind: str
-    z: np.ndarray
-    role: str
-    size: float
-    fill: float = 0.0
-    text: str = ""
+def _looks_closed(z: np.ndarray) -> bool:
+    """Whether shapes (n, m) that say nothing of themselves are best drawn as outlines, and not as landmarks."""
+    some = [one[~np.isnan(one)] for one in z[:3]]
+    return not all(len(one) and is_tangled(one) for one in some)
 
 
-def box_around(z: np.ndarray, margin: float = 0.1, square: bool = True) -> tuple[complex, complex]:
-    """The low and high corners of a box around the points that are present."""
-    z = z[~np.isnan(z)]
-    if not z.size:
-        return -1 - 1j, 1 + 1j
-    low, high = complex(z.real.min(), z.imag.min()), complex(z.real.max(), z.imag.max())
-    side = max((high - low).real, (high - low).imag) or 1.0
-    half = ((1 + 1j) * side if square else high - low) / 2 + (1 + 1j) * margin * side
-    return (low + high) / 2 - half, (low + high) / 2 + half
+def as_shapes(
+    points: Points, closed: bool | None = None, y_down: bool | None = None, curves: Any = None
+) -> Shapes:
+    """`Shapes`, with what is given in place of their own. A bare array is closed unless that would be a scribble."""
+    shapes = points if isinstance(points, Shapes) else Shapes(points)
+    if closed is None and not isinstance(points, Shapes):
+        closed = curves is None and _looks_closed(as_sample(shapes, missing=True))
+    given = {"closed": closed, "y_down": y_down, "curves": curves}
+    changes = {name: value for name, value in given.items() if value is not None}
+    if closed is False and shapes.free_start:  # which would imply that they are closed
+        changes["free_start"] = False
+    return shapes.replace(**changes) if changes else shapes
 
 
 def lines_of(z: np.ndarray, look: Look) -> list[np.ndarray]:
@@ -70,6 +71,17 @@ def loose_points(m: int, look: Look) -> np.ndarray:
     for curve in look.curves or ():
         loose[curve] &= len(curve) == 2
     return loose
+
+
+def box_around(z: np.ndarray, margin: float = 0.1, square: bool = True) -> tuple[complex, complex]:
+    """The low and high corners of a box around the points that are present."""
+    z = z[~np.isnan(z)]
+    if not z.size:
+        return -1 - 1j, 1 + 1j
+    low, high = complex(z.real.min(), z.imag.min()), complex(z.real.max(), z.imag.max())
+    side = max((high - low).real, (high - low).imag) or 1.0
+    half = ((1 + 1j) * side if square else high - low) / 2 + (1 + 1j) * margin * side
+    return (low + high) / 2 - half, (low + high) / 2 + half
 
 
 def image_crop(
@@ -89,6 +101,38 @@ def image_crop(
         pixels if pixels.shape[2] == 3 else pixels[..., 0],
         corner,
         corner + step * complex(*crop.shape[1::-1]),
+    )
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A "line", a set of "dots" or a piece of "text", at complex positions."""
+
+    kind: str
+    z: np.ndarray
+    role: str
+    size: float
+    fill: float = 0.0
+    text: str = ""
+
+
+def _element(mark: Mark, view: np.ndarray) -> str:
+    color = "currentColor" if mark.role == "mean" else COLORS[mark.role]
+    if mark.kind == "text":
+        return (
+            f'<text x="{view[0].real}" y="{view[0].imag}" font-size="{10 * mark.size}" fill="{color}" '
+            f'text-anchor="middle" dominant-baseline="central">{escape(mark.text)}</text>'
+        )
+    points = view.tolist()
+    step = "M{0.real} {0.imag}h0" if mark.kind == "dots" else "L{0.real} {0.imag}"
+    moves = [
+        (step if i and points[i - 1] == points[i - 1] else "M{0.real} {0.imag}h0").format(p)
+        for i, p in enumerate(points)
+        if p == p
+    ]
+    return (
+        f'<path class="{mark.role}" d="{"".join(moves)}" stroke="{color}" stroke-width="{mark.size}" fill="{color}" '
+        f'fill-opacity="{mark.fill}" vector-effect="non-scaling-stroke"/>'
     )
 
 
@@ -164,8 +208,6 @@ class Panel:
         """The picture. All text is escaped."""
         size, parts = self.box[1] - self.box[0], []
         if self.image is not None:
-            from PIL import Image
-
             pixels, low, high = image_crop(self.image, self.box)
             Image.fromarray(pixels).save(file := io.BytesIO(), "png", compress_level=1)
             at, to = self._view(np.array([low, high]))
@@ -179,26 +221,6 @@ class Panel:
             f'role="img" aria-label="{escape(self.title)}" '
             f'style="display:block;width:100%" stroke-linecap="round" stroke-linejoin="round">{"".join(parts)}</svg>'
         )
-
-
-def _element(mark: Mark, view: np.ndarray) -> str:
-    color = "currentColor" if mark.role == "mean" else COLORS[mark.role]
-    if mark.kind == "text":
-        return (
-            f'<text x="{view[0].real}" y="{view[0].imag}" font-size="{10 * mark.size}" fill="{color}" '
-            f'text-anchor="middle" dominant-baseline="central">{escape(mark.text)}</text>'
-        )
-    points = view.tolist()
-    step = "M{0.real} {0.imag}h0" if mark.kind == "dots" else "L{0.real} {0.imag}"
-    moves = [
-        (step if i and points[i - 1] == points[i - 1] else "M{0.real} {0.imag}h0").format(p)
-        for i, p in enumerate(points)
-        if p == p
-    ]
-    return (
-        f'<path class="{mark.role}" d="{"".join(moves)}" stroke="{color}" stroke-width="{mark.size}" fill="{color}" '
-        f'fill-opacity="{mark.fill}" vector-effect="non-scaling-stroke"/>'
-    )
 
 
 def portrait(points: np.ndarray, title: str, image: Any, look: Look, margin: float = 0.1) -> Panel:
@@ -224,23 +246,3 @@ def preview(description: str, points: np.ndarray, ids: np.ndarray, images: list 
         f"<div><code>{escape(description)}</code>"
         f'<div style="display:flex;flex-wrap:wrap;gap:6px">{"".join(tiles)}</div></div>'
     )
-
-
-def _looks_closed(z: np.ndarray) -> bool:
-    """Whether shapes (n, m) that say nothing of themselves are best drawn as outlines, and not as landmarks."""
-    some = [one[~np.isnan(one)] for one in z[:3]]
-    return not all(len(one) and is_tangled(one) for one in some)
-
-
-def as_shapes(
-    points: Points, closed: bool | None = None, y_down: bool | None = None, curves: Any = None
-) -> Shapes:
-    """`Shapes`, with what is given in place of their own. A bare array is closed unless that would be a scribble."""
-    shapes = points if isinstance(points, Shapes) else Shapes(points)
-    if closed is None and not isinstance(points, Shapes):
-        closed = curves is None and _looks_closed(as_sample(shapes, missing=True))
-    given = {"closed": closed, "y_down": y_down, "curves": curves}
-    changes = {name: value for name, value in given.items() if value is not None}
-    if closed is False and shapes.free_start:  # which would imply that they are closed
-        changes["free_start"] = False
-    return shapes.replace(**changes) if changes else shapes

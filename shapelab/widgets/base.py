@@ -1,4 +1,7 @@
-"""What every widget shares. The browser reports events; Python answers each batch with one whole frame."""
+"""What every widget shares: its controls, its view, and the `Explorer` that joins them.
+
+The browser reports events; Python answers each batch with one whole frame.
+"""
 
 import inspect
 from collections import deque
@@ -16,6 +19,8 @@ from .._utils.points import Points, is_complete
 from ..plot.scene import Panel, as_shapes
 from ..shapes import Shapes
 from .stills import INVITATION, still
+
+UNDO_STEPS = 100
 
 
 def slider(name: str, label: str, low: float, high: float, step: float = 1) -> dict[str, Any]:
@@ -41,9 +46,6 @@ def file_chooser(label: str, multiple: bool = True) -> dict[str, Any]:
 def button(name: str, label: str) -> dict[str, Any]:
     """A control that calls the method `name`."""
     return {"kind": "button", "name": name, "label": label}
-
-
-UNDO_STEPS = 100
 
 
 @dataclass

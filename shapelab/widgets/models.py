@@ -11,12 +11,21 @@ from ..model import ShapeModel
 from ..plot.scene import Panel, box_around
 from .base import Explorer, View, button, complete_ones, menu, slider
 
+# The basis
 ROW = 0.07  # the height of a level, where the root is 1 wide
 FIRST_LEVELS = 2  # of the wavelet basis that is shown at first: shallow, to leave something to find
 DEEPEST_LABELLED = 3  # below this level a box is too narrow for its number
 MOST_TILES = 12  # a basis may have dozens of nodes, and the gallery should stay beside the tree
 ATOM_PLACE = 0.3  # of the way along the outline: clear of the ends, where a signal wraps round
 ATOM_SIZE = 0.15  # in radii of the mean: plain to see, with the shape still recognisable
+
+# The density
+FEWEST_TRAINING = 3  # two shapes vary in only one direction
+FIRST_TRAINING = 10  # few enough for the choice of basis to matter
+MOST_TRAINING = 100  # the model is fitted again at each step of the slider
+DRAWS = 8  # as many as a still shows
+ERASER = 0.04  # its radius, in widths of the panel: a click erases a short arc
+MOST_HALOS = 150  # more would overlap into a solid band
 
 
 class BasisExplorer(Explorer):
@@ -147,14 +156,6 @@ class BasisExplorer(Explorer):
         return View(
             [tree], tiles, f"{status} A small picture moves the mean by one basis signal.{self._note}"
         )
-
-
-FEWEST_TRAINING = 3  # two shapes vary in only one direction
-FIRST_TRAINING = 10  # few enough for the choice of basis to matter
-MOST_TRAINING = 100  # the model is fitted again at each step of the slider
-DRAWS = 8  # as many as a still shows
-ERASER = 0.04  # its radius, in widths of the panel: a click erases a short arc
-MOST_HALOS = 150  # more would overlap into a solid band
 
 
 class DensityExplorer(Explorer):

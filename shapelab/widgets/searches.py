@@ -14,8 +14,13 @@ from ..plot.scene import Panel, box_around
 from .base import Explorer, View, complete_ones, slider, switch
 from .query import MOST_NEIGHBOURS, NEIGHBOURS, hit_tiles
 
+# The tree
 MOST_SHAPES = 1000  # every point and leaf is drawn twice at each move of the pointer
 FIRST_K = 5  # at first: fewer than a leaf holds, so that few leaves are opened
+
+# The drawing
+STEPS = 400  # along a stroke, in looking for where it closes
+OVERLAP = 0.3  # of a stroke, at most: the part at its end that may lie over its beginning
 
 
 class TreeExplorer(Explorer):
@@ -92,10 +97,6 @@ class TreeExplorer(Explorer):
             [whole, close],
             status=f"{visit.node_tests} node tests; {len(visit.leaves)} of {len(boxes)} leaves opened.",
         )
-
-
-STEPS = 400  # along a stroke, in looking for where it closes
-OVERLAP = 0.3  # of a stroke, at most: the part at its end that may lie over its beginning
 
 
 def _once_round(stroke: np.ndarray) -> np.ndarray:

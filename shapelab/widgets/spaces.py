@@ -11,10 +11,16 @@ from ..kendall import align, distance, triangle_sphere
 from ..plot.scene import LONGEST_ID, Panel, box_around
 from .base import Explorer, View, complete_ones, slider
 
+# The sphere
 EQUILATERAL = np.exp(2j * np.pi * np.arange(3) / 3)
 LEANS = (0.27, 0.58, 1, 1.73, 3.73)  # tan 15°, 30°, …, 75°: a line of latitude every 30°, with 1 the equator
 NEAR_RIM = 0.48  # of a radius of 0.5: a shape that is dragged further out is about to go out of sight
 LONGEST_TRAIL = 300  # past places that stay drawn, so that a long drag does not slow down
+
+# The morphospace
+COMPONENTS = 6  # on the sliders; later ones seldom move a shape visibly
+ON_A_DOT = 0.02  # of the panel's width: about the radius of a dot and its margin
+MOST_DOTS = 2000  # all are sent to the browser again at each move of the pointer
 
 
 class TriangleExplorer(Explorer):
@@ -119,11 +125,6 @@ class TriangleExplorer(Explorer):
         if not front:
             status += " It is on the far side."
         return View([plane, sphere], status=status)
-
-
-COMPONENTS = 6  # on the sliders; later ones seldom move a shape visibly
-ON_A_DOT = 0.02  # of the panel's width: about the radius of a dot and its margin
-MOST_DOTS = 2000  # all are sent to the browser again at each move of the pointer
 
 
 class MorphospaceExplorer(Explorer):

@@ -22,10 +22,13 @@ if TYPE_CHECKING:  # the server imports this file as it starts, and must not wai
 
 TILES = 8  # a still has room for two rows of four
 WIDTH = 8  # inches, as all lengths here
+WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
+INVITATION = "run this cell to use the widget"  # the text of each of our widgets ends with this
 
 
 def still(panels: list[Panel], tiles: list[Panel], status: str, name: str) -> bytes:
     """A PNG, captioned as a still."""
+    # Imported here, so that the server need not load them.
     from matplotlib.figure import Figure
 
     from ..plot import panel
@@ -49,10 +52,6 @@ def still(panels: list[Panel], tiles: list[Panel], status: str, name: str) -> by
     figure.text(0.5, 0.08 / height, note, ha="center", size=9, style="italic", color="#555555")
     figure.savefig(file := io.BytesIO(), format="png", metadata={"Software": None})
     return file.getvalue()
-
-
-WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
-INVITATION = "run this cell to use the widget"  # the text of each of our widgets ends with this
 
 
 def keep_stills(notebook: dict[str, Any]) -> None:
