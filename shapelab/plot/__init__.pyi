@@ -3,9 +3,9 @@ from .charts import packet_tree as packet_tree
 from .contrasts import deformation_grid as deformation_grid
 from .contrasts import differences as differences
 from .drawing import panel as panel
-from .galleries import MOST_SHAPES as MOST_SHAPES
-from .galleries import gallery as gallery
-from .galleries import matches as matches
-from .outlines import outline as outline
-from .outlines import overlay as overlay
+from .samples import MOST_SHAPES as MOST_SHAPES
+from .samples import gallery as gallery
+from .samples import matches as matches
+from .samples import outline as outline
+from .samples import overlay as overlay
 from .scene import COLORS as COLORS
