@@ -7,8 +7,7 @@ from collections import Counter
 import numpy as np
 
 from .._utils import checks
-from .._utils.points import as_points, as_z
-from ..outline.resampling import arc_length
+from ..outline.resampling import resample
 from .records import Record
 from .text import natural
 
@@ -66,9 +65,9 @@ def _respaced(curve: np.ndarray, count: int) -> np.ndarray:
     """`count` points at even steps from one end of a curve to the other. If it has a gap, all are missing."""
     if not curve.size or not np.isfinite(curve).all():
         return np.full((count, 2), np.nan)
-    z = as_z(curve)
-    travelled = arc_length(z)
-    return as_points(np.interp(np.linspace(0, travelled[-1], count), travelled, z))
+    if min(count, len(curve)) < 3 or (curve == curve[0]).all():  # no shape to resample: only the ends matter
+        return np.linspace(curve[0], curve[-1], count)
+    return resample(curve, count, closed=False)
 
 
 def _match_curves(records: list[Record], curve_points: int | None) -> None:

@@ -254,3 +254,18 @@ def test_fuzzed_binary_files_raise_nothing_but_value_error(tmp_path, rng, kind):
         except ValueError:
             outcomes.add(ValueError)
     assert outcomes == {sl.Shapes, ValueError}
+
+
+@pytest.mark.parametrize(
+    "curve, respaced",
+    [
+        ([(0, 0), (1, 0), (4, 0), (4, 2)], [(0, 0), (2, 0), (4, 0), (4, 2)]),
+        ([(0, 0), (1, 0), (4, 2)], [(0, 0), (4, 2)]),
+        ([(0, 0), (4, 2)], [(0, 0), (2, 1), (4, 2)]),
+        ([(4, 2)] * 5, [(4, 2)] * 3),
+        ([(0, 0), ("NA", "NA"), (4, 2)], [(np.nan, np.nan)] * 3),
+    ],
+)
+def test_a_curve_is_respaced_evenly_from_end_to_end(read, curve, respaced):
+    text = f"LM=3\n{xy(BONE[::70])}CURVES=1\nPOINTS={len(curve)}\n{xy(curve)}"
+    assert_allclose(read("a.tps", text, curve_points=len(respaced))[0][3:], respaced, atol=1e-12)
