@@ -1,8 +1,9 @@
 """From a record to its closed outlines, unless its points are no outline."""
 
 import numpy as np
+import shapely
 
-from .._utils.points import as_z
+from .._utils.points import as_points, as_z
 from ..outline import signed_area
 from ..outline.geometry import is_tangled
 from .masks import SPECK, chosen, without_staircase
@@ -52,21 +53,17 @@ def _smoothed_if_pixels(z: np.ndarray) -> np.ndarray:
     return without_staircase(middles)
 
 
+def _lies_in(ring: np.ndarray, other: np.ndarray) -> bool:
+    """Whether most of a ring's points are in another, or on it."""
+    return shapely.intersects_xy(shapely.Polygon(as_points(other)), ring.real, ring.imag).mean() > 0.5
+
+
 def _outer_rings(rings: list[np.ndarray]) -> list[np.ndarray]:
     """The parts of a region, without its holes and specks."""
-    from skimage.measure import points_in_poly
-
-    areas = [abs(signed_area(ring)) for ring in rings]
-    large = [
-        (area, np.c_[ring.real, ring.imag], ring)
-        for area, ring in zip(areas, rings)
-        if area >= SPECK * max(areas)
-    ]
-    return [
-        ring
-        for area, xy, ring in large
-        if not any(other > area and points_in_poly(xy, around).mean() > 0.5 for other, around, _ in large)
-    ]
+    areas = np.array([abs(signed_area(ring)) for ring in rings])
+    large = np.flatnonzero(areas >= SPECK * areas.max())
+    holes = {i for i in large for j in large if areas[i] < areas[j] and _lies_in(rings[i], rings[j])}
+    return [rings[i] for i in large if i not in holes]
 
 
 def _joined(curves: list[np.ndarray], record: Record, closed: bool) -> np.ndarray:

@@ -269,3 +269,12 @@ def test_fuzzed_binary_files_raise_nothing_but_value_error(tmp_path, rng, kind):
 def test_a_curve_is_respaced_evenly_from_end_to_end(read, curve, respaced):
     text = f"LM=3\n{xy(BONE[::70])}CURVES=1\nPOINTS={len(curve)}\n{xy(curve)}"
     assert_allclose(read("a.tps", text, curve_points=len(respaced))[0][3:], respaced, atol=1e-12)
+
+
+def test_a_region_keeps_its_parts_and_loses_its_holes_and_specks(read):
+    square = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
+    hole, part, other, speck = 30 * square + 10, 100 * square, 50 * square + [200, 0], 5 * square + 300
+    text = "LM=0\nOUTLINES=4\n" + "".join(f"POINTS=4\n{xy(ring)}" for ring in (hole, part, other, speck))
+    shapes = read("a.tps", text, reader=sl.read_outlines, objects="all")
+    assert_allclose(area(shapes), [100**2, 50**2], rtol=0.01)
+    assert list(shapes.ids) == ["a_0", "a_1"]

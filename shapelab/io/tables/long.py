@@ -5,6 +5,7 @@ from itertools import chain, groupby, pairwise
 
 import numpy as np
 
+from ..._utils.points import as_z
 from ..records import Record
 from ..text import typed
 from .columns import IDS, POINT, SPECIMEN, in_runs, is_counter, is_numeric, named
@@ -69,7 +70,7 @@ def _by_id(ids: list[str]) -> Groups:
 
 def _goes_on(points: np.ndarray, one: np.ndarray, other: np.ndarray) -> bool:
     """Whether a block carries on where another stops, well short of closing an outline."""
-    a, b = points[one] @ [1, 1j], points[other] @ [1, 1j]
+    a, b = as_z(points[one]), as_z(points[other])
     step, opening = abs(b[0] - a[-1]), max(abs(a[-1] - a[0]), abs(b[-1] - b[0]))
     longest = np.abs(np.concatenate([np.diff(a), np.diff(b)])).max(initial=0)
     return bool(step <= longest < opening / 2)
