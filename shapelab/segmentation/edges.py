@@ -6,6 +6,8 @@ Tables are (m, places), from inside to outside. The numbers below were all chose
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
+from .curves import STEPS
+
 VOTE_BLUR = 1 / 64  # of the way round the outline: neighbouring curves share out their noise before voting
 LARGE_CHANGE = 0.4  # of a typical curve's greatest change: less is taken for texture
 COST_BLUR = 0.7 / 64  # of the way round the outline: less than for the vote, to keep the corners
@@ -18,6 +20,8 @@ FAINT_EDGE = 0.3  # the strength of edge that may be passed for nothing
 EDGE_TOLL = 0.15  # for each step across a stronger edge
 # Steps past an edge before its toll is due, so that it does not push a point off that very edge:
 TOLL_DELAY = 2
+BACKGROUND = 3  # in typical falls below the inside's level: from there on, a place looks like background
+BACKGROUND_TOLL = 0.2  # for each step across background
 BLANK = 1e-9  # a fall below this, on a patch scaled from 0 to 1, is only rounding
 
 
@@ -60,8 +64,8 @@ def edge_costs(grey: np.ndarray, valid: np.ndarray) -> np.ndarray:
     """The cost of each place, from grey levels that fall on the way out of the object.
 
     A place is cheap where the level falls. That reward saturates, so that a neighbour's strong edge cannot
-    outbid the object's own. It is cheaper at the start of a thin rim, and dearer the more edge lies
-    between it and the inside.
+    outbid the object's own. It is cheaper at the start of a thin rim, and dearer the more edge or background
+    lies between it and the inside.
     """
     grey = _blurred_round(grey, COST_BLUR)
     fall = np.where(valid, -np.gradient(grey, axis=1), 0)
@@ -70,6 +74,10 @@ def edge_costs(grey: np.ndarray, valid: np.ndarray) -> np.ndarray:
     edge = fall / (HALF_EDGE * typical + np.abs(fall))
     reward = edge + RIM_REWARD * _rim(edge)
 
-    toll = EDGE_TOLL * np.maximum(edge - FAINT_EDGE, 0)
+    inner = slice(STEPS + 1)
+    inside_level = np.median(grey[:, inner][valid[:, inner]])
+    darkness = (inside_level - grey) / typical
+    background = np.where(valid, np.clip(darkness - BACKGROUND, 0, 1), 0)
+    toll = EDGE_TOLL * np.maximum(edge - FAINT_EDGE, 0) + BACKGROUND_TOLL * background
     paid = np.pad(np.cumsum(toll, axis=1) - toll / 2, ((0, 0), (TOLL_DELAY, 0)))[:, :-TOLL_DELAY]
     return paid - reward
