@@ -14,7 +14,7 @@ from .._utils.points import Points, as_complex, has_free_start
 from .._utils.threads import one_blas_thread, thread_count
 from ..kendall.distances import METRICS
 from ..shapes import Shapes
-from .catalogue import Catalogue
+from .catalogue import Catalogue, EmbeddingCatalogue, ProcrustesCatalogue
 from .hits import Hits
 from .kdtree import count_leaves
 from .metrics import Metric, VectorMetric
@@ -28,7 +28,6 @@ LARGE = 20_000
 class _Settings(NamedTuple):
     """The options as `fit` checked them. Changing an option has no effect until the next fit."""
 
-    metric: str
     reflect: bool
     free_start: bool | None
     leaf_size: int
@@ -124,16 +123,17 @@ class ShapeIndex(ShapeEstimator):
         checks.choice("free_start", self.free_start, (None, False, True))
         thread_count(self.n_jobs)
         self.free_start_ = has_free_start(points) if self.free_start is None else bool(self.free_start)
-        self._catalogue = Catalogue(points, self.metric == "embedding", self.weights, self.free_start_)
+        if self.metric == "embedding":
+            self._catalogue: Catalogue = EmbeddingCatalogue(points, self.weights, self.free_start_)
+        else:
+            self._catalogue = ProcrustesCatalogue(points, self.weights, self.free_start_, self.metric)
         self._meta = points.meta.copy() if isinstance(points, Shapes) else None
         n = len(self._catalogue.preshapes)
+        leaf_size = usual_leaf_size(n) if str(self.leaf_size) == "auto" else self.leaf_size
         self._settings = _Settings(
-            self.metric,
             checks.flag("reflect", self.reflect),
             self.free_start,
-            usual_leaf_size(n)
-            if str(self.leaf_size) == "auto"
-            else checks.count("leaf_size", self.leaf_size),
+            checks.count("leaf_size", leaf_size),
             checks.flag("pca", self.pca),
             checks.choice("algorithm", self.algorithm, ("auto", "tree", "scan")),
         )
@@ -193,12 +193,15 @@ class ShapeIndex(ShapeEstimator):
         size, m = catalogue.preshapes.shape
         if checks.count("k", k) > size:
             raise ValueError(f"k={k} is more than the {size} shapes in the index")
-        batch = as_complex(points, m=m, missing=True).shape[:-1]
+        z = as_complex(points, m=m, missing=True)
+        batch = z.shape[:-1]
         checks.require_memory(Hits.BYTES * math.prod(batch) * k, f"{k:,} hits for each of these queries")
         free_start = self.free_start_ or (settings.free_start is None and has_free_start(points))
         reflect = settings.reflect if reflect is None else checks.flag("reflect", reflect)
-        weights = checks.point_weights(weights, m, matrix=catalogue.embedding)
-        points = catalogue.completed(points, free_start, weights)
+        weights = catalogue.checked(weights)
+        if catalogue.in_force(weights) is not None and np.isnan(z).any():
+            own_numbering = weights is not None and isinstance(catalogue, ProcrustesCatalogue)
+            points = catalogue.completed(points, free_start, catalogue.in_force(weights), own_numbering)
 
         tree = self._tree(catalogue.metric(free_start)) if weights is None else None
         sources: list[Source] = [tree] if tree else []
@@ -211,12 +214,8 @@ class ShapeIndex(ShapeEstimator):
         shifts, reverse = np.zeros(found.positions.shape), np.zeros(found.positions.shape, bool)
         if free_start:
             shifts, reverse = catalogue.starts_of(found, points)
-        if catalogue.embedding:
-            distances = found.distances * catalogue.unit(weights)
-        else:
-            distances = METRICS[settings.metric](found.distances)
         return Hits(
-            distances=distances.reshape(*batch, k),
+            distances=catalogue.reported(found.distances, weights).reshape(*batch, k),
             indices=found.positions.reshape(*batch, k),
             reflected=found.reflected.reshape(*batch, k),
             shifts=shifts.reshape(*batch, k),

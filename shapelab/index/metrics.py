@@ -154,11 +154,11 @@ class Sieve:
 
 
 class Reweighted(Metric):
-    """What the two metrics below share. The greatest weight is 1."""
+    """What the two metrics below share. The greatest weight is made 1."""
 
     def __init__(self, sieve: Sieve, weights: np.ndarray) -> None:
         super().__init__(sieve.rows)
-        self.sieve, self.weights = sieve, weights
+        self.sieve, self.weights = sieve, weights / weights.max()
         self.slack = rounding(2 * len(weights), np.float32)
 
     def weighted_squares(self, block: slice) -> np.ndarray:

@@ -133,3 +133,23 @@ def whole_order(z: np.ndarray, reference: np.ndarray) -> np.ndarray:
     way, shift = divmod(int((misfit if misfit.min() < CLEARLY * upright.min() else upright).argmin()), m)
     places = np.arange(m) + shift
     return np.argsort((-places if way else places) % m)
+
+
+class WholeOrders:
+    """How outlines (n, m) that miss points are put in a reference's numbering to be filled, and then put back.
+
+    Complete outlines stay as they are, and so do all unless `free_start`.
+    """
+
+    def __init__(self, z: np.ndarray, reference: np.ndarray, free_start: bool) -> None:
+        self.order, present = np.tile(np.arange(z.shape[1]), (len(z), 1)), ~np.isnan(z)
+        for i in np.flatnonzero(free_start & ~present.all(axis=1) & (present.sum(axis=1) >= 3)):
+            self.order[i] = whole_order(z[i], reference)
+
+    def apply(self, values: np.ndarray) -> np.ndarray:
+        """Values (n, m) of the outlines' own points, in the reference's numbering."""
+        return np.take_along_axis(values, self.order, axis=1)
+
+    def undo(self, values: np.ndarray) -> np.ndarray:
+        """Values (m,) or (n, m) of the reference's points, in each outline's own numbering."""
+        return np.take_along_axis(np.atleast_2d(values), self.order.argsort(axis=1), axis=1)

@@ -13,7 +13,7 @@ from .._utils.threads import PIECE, in_pieces, one_blas_thread
 from ..embedding import require_variation, tangent
 from ..kendall.mean import procrustes_mean
 from ..kendall.preshapes import centroid, centroid_size, phase, preshape, turned_onto
-from ..kendall.starts import match_starts, matched_preshapes, whole_order
+from ..kendall.starts import WholeOrders, match_starts, matched_preshapes
 from ..shapes import like
 from .basis import Basis
 from .completion import fill, require_enough
@@ -264,11 +264,8 @@ class ShapeModel(DensityMixin, ShapeEstimator):
         mu = self._density.mu
         z = as_sample(points, m=len(mu), missing=True)
         require_enough(z, points)
-        order = np.tile(np.arange(len(mu)), (len(z), 1))
-        if self._free_start or has_free_start(points):
-            for i in np.flatnonzero(np.isnan(z).any(axis=1)):
-                order[i] = whole_order(z[i], mu)
-        filled, std = np.take_along_axis(z, order, axis=1), np.zeros(z.shape)
+        orders = WholeOrders(z, mu, self._free_start or has_free_start(points))
+        filled, std = orders.apply(z), np.zeros(z.shape)
         gaps: dict[bytes, list[int]] = {}
         for row, missing in enumerate(np.isnan(filled)):
             if missing.any():
@@ -276,8 +273,10 @@ class ShapeModel(DensityMixin, ShapeEstimator):
         for rows in gaps.values():
             filled[rows], std[rows] = fill(self._density, filled[rows], np.isnan(filled[rows[0]]))
 
-        back, shape = order.argsort(axis=1), (*batch_axes(points), len(mu))
-        completed = like(points, np.take_along_axis(filled, back, axis=1).reshape(shape))
-        if checks.flag("return_std", return_std):
-            return completed, np.take_along_axis(std, back, axis=1).reshape(shape)
-        return completed
+        shape = (*batch_axes(points), len(mu))
+        completed = like(points, orders.undo(filled).reshape(shape))
+        return (
+            (completed, orders.undo(std).reshape(shape))
+            if checks.flag("return_std", return_std)
+            else completed
+        )
