@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._utils.points import as_z
 from ..kendall import preshape
 from ..kendall.alignment import laid_on
 from ..kendall.preshapes import poses
@@ -41,10 +42,10 @@ def _misfits(z: np.ndarray, mean: np.ndarray) -> np.ndarray:
     return np.abs(laid_on(z[None], mean).points[0] - mean) ** 2
 
 
-def _best_swap(z: np.ndarray, mean: np.ndarray, variances: np.ndarray) -> Change:
+def _best_swap(z: np.ndarray, mean: np.ndarray, misfits: np.ndarray) -> Change:
     present = np.flatnonzero(~np.isnan(z))
     Z, target = preshape(z[present]), preshape(mean[present])
-    worst = np.sort(np.argsort((_misfits(z, mean) / variances)[present])[-SUSPECTS:])
+    worst = np.sort(np.argsort(misfits[present])[-SUSPECTS:])
     # Exchanging i and j changes the inner product by one term.
     fits = np.vdot(Z, target) - (Z[worst, None] - Z[worst]).conj() * (target[worst, None] - target[worst])
     i, j = divmod(int(np.abs(fits).argmax()), len(worst))
@@ -73,8 +74,8 @@ def disorder(
     """
     changes: list[Change] = []
     for _ in range(min(MOST_FAULTS, int(np.sum(~np.isnan(z))) - 3)):
-        swap, before = _best_swap(z, mean, variances), _misfits(z, mean) / variances
-        mending = {}
+        before = _misfits(z, mean) / variances
+        swap, mending = _best_swap(z, mean, before), {}
         for change in [*curves, swap, *_runs_about(swap, z, mean)]:
             after = _misfits(change.applied(z), mean) / variances
             was, now = np.nan_to_num(before[change.places]), np.nansum(after[change.places])
@@ -122,7 +123,7 @@ class _Precision:
         rows = residuals.view(float)
         pull = (rows - rows @ self.U.T @ self.U).reshape(len(rows), -1, 2)
         offsets = np.einsum("jab,njb->nja", self.inverse_blocks, pull)
-        return offsets @ [1, 1j], np.sqrt(np.abs(np.vecdot(offsets, pull)) / self.ridge)
+        return as_z(offsets), np.sqrt(np.abs(np.vecdot(offsets, pull)) / self.ridge)
 
 
 def strays(z: np.ndarray, mean: np.ndarray) -> np.ndarray:

@@ -77,6 +77,36 @@ def _whole_steps(Z: np.ndarray, mean: np.ndarray) -> np.ndarray:
     return (shift.round().astype(int)[:, None] + np.where(reverse, -1, 1)[:, None] * np.arange(m)) % m
 
 
+def _outline_findings(
+    Z: np.ndarray, mean: np.ndarray, flip: np.ndarray, distances: np.ndarray
+) -> dict[str, Any]:
+    """For pre-shapes with free starts, of which those in `flip` are mirror images."""
+    upright = np.where(flip[:, None], mirrored(Z, True), Z)
+    as_imaged = laid_on(match_starts(upright, mean).apply(upright), mean).distances
+    facing = np.where(flip[:, None], Z.conj(), Z)
+    order = _whole_steps(facing, mean)
+    return {
+        "ambiguous": as_imaged > BETTER_TURNED * distances + ROUNDING,
+        "misplaced": _misplaced(np.take_along_axis(facing, order, axis=1), mean, order),
+    }
+
+
+def _landmark_findings(z: np.ndarray, mean: np.ndarray, sample: Shapes, kept: np.ndarray) -> dict[str, Any]:
+    """For shapes that face one way, and have only the points `kept` of the sample."""
+    changes, ordered = _reordered(z, mean, _traced_runs(sample, kept))
+    found = {"misplaced": _misplaced(ordered, mean, np.broadcast_to(kept, z.shape))}
+    for name, whole_run in {"swapped": False, "reversed": True}.items():
+        pairs = [[(c.first, c.last) for c in own if c.whole_run == whole_run] for own in changes]
+        found[name] = [_listed([(int(kept[a]), int(kept[b])) for a, b in own]) for own in pairs]
+    return found
+
+
+def _misplaced(z: np.ndarray, mean: np.ndarray, numbers: np.ndarray) -> list[tuple]:
+    """The stray points of each shape, by the `numbers` (n, m) that they have in the sample."""
+    found = strays(z, mean) if len(z) >= LEAST_SAMPLE else np.zeros(z.shape, bool)
+    return [tuple(sorted(own[row].tolist())) for own, row in zip(numbers, found)]
+
+
 def _findings(sample: Shapes) -> dict[str, Any]:
     """The columns of the report, for specimens that all have a shape."""
     z, free_start = as_sample(sample, missing=True), sample.free_start
@@ -85,34 +115,20 @@ def _findings(sample: Shapes) -> dict[str, Any]:
     mean = majority_mean(z, free_start)
     plain, mirror = both_distances(z, mean, free_start)
     flip = _mirrored(plain, mirror, distance(mean, mean.conj(), free_start=free_start))
-    upright, distances = np.where(flip[:, None], mirrored(z, free_start), z), np.where(flip, mirror, plain)
-    found: dict[str, Any] = {"mirrored": flip, "distance": distances, "outlier": _outliers(distances)}
+    distances = np.where(flip, mirror, plain)
 
     if free_start:
-        as_imaged = match_starts(upright, mean).apply(upright)
-        found["ambiguous"] = laid_on(as_imaged, mean).distances > BETTER_TURNED * distances + ROUNDING
-        whole, facing = z, np.where(flip[:, None], z.conj(), z)
-        order = _whole_steps(facing, mean)
-        ordered = np.take_along_axis(facing, order, axis=1)
+        found, whole = _outline_findings(z, mean, flip, distances), z
     else:
-        changes, ordered = _reordered(upright, mean, _traced_runs(sample, kept))
-        for name, whole_run in {"swapped": False, "reversed": True}.items():
-            pairs = [[(c.first, c.last) for c in own if c.whole_run == whole_run] for own in changes]
-            found[name] = [_listed([(int(kept[a]), int(kept[b])) for a, b in own]) for own in pairs]
-        laid, order = laid_on(upright, mean).points, np.broadcast_to(kept, z.shape)
-        whole = np.where(np.isnan(laid), mean, laid)
-        whole = np.where(flip[:, None], whole.conj(), whole)
-    if len(z) >= LEAST_SAMPLE:
-        found["misplaced"] = [
-            tuple(sorted(own[row].tolist())) for own, row in zip(order, strays(ordered, mean))
-        ]
+        upright = np.where(flip[:, None], z.conj(), z)
+        found = _landmark_findings(upright, mean, sample, kept)
+        filled = np.where(np.isnan(z), mean, laid_on(upright, mean).points)
+        whole = np.where(flip[:, None], filled.conj(), filled)
 
     first = originals(whole, mean, free_start, max(COPY * np.median(distances), ROUNDING))
-    repeats = first != np.arange(len(z))
-    return found | {
-        "duplicate": repeats,
-        "duplicate_of": np.where(repeats, sample.ids[first], np.array(None)),
-    }
+    found["duplicate"] = first != np.arange(len(z))
+    found["duplicate_of"] = np.where(found["duplicate"], sample.ids[first], np.array(None))
+    return found | {"mirrored": flip, "distance": distances, "outlier": _outliers(distances)}
 
 
 @one_blas_thread()

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.utils.validation import check_is_fitted
 
+from .._utils.points import as_z
 from ..kendall import distance
 from ..kendall.preshapes import centroid_size, phase, preshape
 from ..kendall.starts import whole_order
@@ -105,7 +106,7 @@ class Guide:
         if not isinstance(model, ShapeModel):
             raise ValueError("prior must be a fitted ShapeModel")
         check_is_fitted(model)
-        mean = model.mean_.view(complex)[:, 0]
+        mean = as_z(model.mean_)
         order = _numbering(template, mean)
         effects = model.standardise(unit_steps(len(mean), order))
         self.mean, self.precision = mean[order], effects @ effects.T
