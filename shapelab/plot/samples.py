@@ -136,8 +136,7 @@ def overlay(
 
 def _into_cell(picture: Panel, centre: complex, z: Any) -> Any:
     """Positions in a square picture, moved into the unit square about `centre`, on axes whose y points down."""
-    low, high = picture.box
-    unit = 0.92 * (z - (low + high) / 2) / (high - low).real
+    unit = 0.92 * (z - sum(picture.box) / 2) / picture.size.real
     return centre + (unit if picture.y_down else np.conj(unit))
 
 

@@ -149,6 +149,15 @@ class Panel:
     handles: Any = ()  # the complex positions that the keyboard steps through
     drags: bool = True  # whether it takes strokes, and not only clicks
 
+    @property
+    def size(self) -> complex:
+        """The width and the height of the box."""
+        return self.box[1] - self.box[0]
+
+    def near(self, z: np.ndarray, path: np.ndarray, radius: float) -> np.ndarray:
+        """Which of the points z a brush touches along a path. Its radius is in widths of the panel."""
+        return np.abs(z[:, None] - path).min(axis=1) < radius * self.size.real
+
     def line(
         self, points: Any, role: str, width: float = 1.6, closed: bool = False, fill: float = 0.0
     ) -> Self:
@@ -190,23 +199,23 @@ class Panel:
 
     def locate(self, across: float, down: float) -> complex:
         """The position that lies these fractions of the way across and down the panel."""
-        low, size = self.box[0], self.box[1] - self.box[0]
-        return low + complex(across * size.real, (down if self.y_down else 1 - down) * size.imag)
+        up = down if self.y_down else 1 - down
+        return self.box[0] + complex(across * self.size.real, up * self.size.imag)
 
     def fractions(self, z: Any) -> list[list[float]]:
         """The inverse of `locate`, for a list of positions."""
-        view, size = self._view(np.asarray(z, complex)) / 1000, self.box[1] - self.box[0]
-        return (as_points(view) * [1, size.real / size.imag]).round(4).tolist()
+        view = as_points(self._view(np.asarray(z, complex)) / 1000)
+        return (view * [1, self.size.real / self.size.imag]).round(4).tolist()
 
     def _view(self, z: Any) -> np.ndarray:
         """Positions in a view 1,000 units wide."""
         low, high = self.box
         view = z - low if self.y_down else np.conj(z - complex(low.real, high.imag))
-        return np.round(1000 * (view / (high - low).real), 1)
+        return np.round(1000 * (view / self.size.real), 1)
 
     def svg(self) -> str:
         """The picture. All text is escaped."""
-        size, parts = self.box[1] - self.box[0], []
+        parts = []
         if self.image is not None:
             pixels, low, high = image_crop(self.image, self.box)
             Image.fromarray(pixels).save(file := io.BytesIO(), "png", compress_level=1)
@@ -217,7 +226,7 @@ class Panel:
             )
         parts += [_element(mark, self._view(mark.z)) for mark in self.marks]
         return (
-            f'<svg viewBox="0 0 1000 {1000 * (size.imag / size.real):.0f}" '
+            f'<svg viewBox="0 0 1000 {1000 * (self.size.imag / self.size.real):.0f}" '
             f'role="img" aria-label="{escape(self.title)}" '
             f'style="display:block;width:100%" stroke-linecap="round" stroke-linejoin="round">{"".join(parts)}</svg>'
         )

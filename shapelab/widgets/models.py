@@ -239,9 +239,7 @@ class DensityExplorer(Explorer):
             self._seed += 1
 
     def pointer(self, panel: str, path: np.ndarray, pressed: bool) -> None:
-        low, high = self._view.panels[0].box
-        apart = np.abs(self._truth[:, None] - path).min(axis=1)
-        brushed = apart < ERASER * (high - low).real
+        brushed = self._view.panels[0].near(self._truth, path, ERASER)
         self.erased = brushed if pressed else self.erased | brushed
         if np.sum(~self.erased) < 3:
             raise ValueError("Leave at least 3 points, to complete the shape from.")

@@ -135,9 +135,8 @@ class QueryExplorer(Explorer):
 
     def pointer(self, panel: str, path: np.ndarray, pressed: bool) -> None:
         z = self._z
-        low, high = self._view.panels[0].box
         if self.tool != "drag":
-            brushed = (np.abs(z[:, None] - path) < BRUSH * (high - low).real).any(axis=1)
+            brushed = self._view.panels[0].near(z, path, BRUSH)
             self._painted = np.where(brushed, self.tool == "paint", self._painted)
             return
         if pressed:

@@ -182,9 +182,7 @@ class MorphospaceExplorer(Explorer):
     def pointer(self, panel: str, path: np.ndarray, pressed: bool) -> None:
         shown = self._view.panels[0]
         apart = np.abs(shown.handles - path[-1])
-        if apart.min() < ON_A_DOT * (shown.box[1] - shown.box[0]).real and (
-            pressed or self.specimen is not None
-        ):
+        if apart.min() < ON_A_DOT * shown.size.real and (pressed or self.specimen is not None):
             self.specimen = int(apart.argmin()) * self._every
             self.scores = self._space.scores[self.specimen].copy()
         else:

@@ -35,7 +35,7 @@ def still(panels: list[Panel], tiles: list[Panel], status: str, name: str) -> by
 
     tiles = tiles[:TILES]
     side = 5.5 if len(panels) == 1 and not tiles else 3.1
-    large = side * max((p.box[1] - p.box[0]).imag / (p.box[1] - p.box[0]).real for p in panels)
+    large = side * max(p.size.imag / p.size.real for p in panels)
     height = max(large, 1.55 * math.ceil(len(tiles) / 4)) + 1.0
     figure = Figure((WIDTH, height), dpi=90)
 
