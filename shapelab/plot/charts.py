@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps
-from matplotlib.artist import setp
 from matplotlib.axes import Axes
 from scipy.spatial import ConvexHull
 
@@ -69,14 +69,19 @@ def _draw_groups(ax: Axes, scores: np.ndarray, values: pd.Series, regions: str |
     )
     for i, name in enumerate(names):
         own, color = scores[groups == name], COLORS[ROLES[i % len(ROLES)]]
-        dots.append(
-            ax.scatter(
-                own[:, 0], own[:, 1], s=16, c=color, marker=MARKERS[i % len(MARKERS)], zorder=3, label=name
-            )
-        )
+        marker = MARKERS[i % len(MARKERS)]
+        dots.append(ax.scatter(own[:, 0], own[:, 1], s=16, c=color, marker=marker, zorder=3, label=name))
         if regions and len(own) >= 3:
             ax.fill(*_region(own, regions).T, facecolor=(color, 0.1), edgecolor=color, lw=1, zorder=2)
     return dots
+
+
+def _legend_beside(ax: Axes, dots: list, title: str | None) -> None:
+    """The names of the groups, in as many columns as they need, and never taken for mathematics."""
+    names, columns = [each.get_label() for each in dots], -(-len(dots) // LEGEND_ROWS)
+    place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "ncols": columns}
+    legend = ax.legend(dots, names, title=title, frameon=False, fontsize=8 if columns > 1 else 10, **place)
+    plt.setp([*legend.texts, legend.get_title()], parse_math=False)
 
 
 def morphospace(
@@ -148,15 +153,7 @@ def morphospace(
     else:
         dots = _draw_groups(ax, scores, values, regions)
         if color is not None:
-            columns = -(-len(dots) // LEGEND_ROWS)
-            place: dict[str, Any] = {
-                "loc": "upper left",
-                "bbox_to_anchor": (1, 1),
-                "ncols": columns,
-                "fontsize": 8 if columns > 1 else 10,
-            }
-            legend = ax.legend(dots, [each.get_label() for each in dots], title=name, frameon=False, **place)
-            setp([*legend.texts, legend.get_title()], parse_math=False)
+            _legend_beside(ax, dots, name)
     ax.locator_params(nbins=6)  # or, in a narrow panel, the numbers touch
     across, up = (f"PC {j + 1} ({space.shares[j]:.0%})" for j in pair)
     # The box stays, and so the legend fits.
@@ -203,9 +200,8 @@ def packet_tree(search: packets.Search, *, ax: Axes | None = None) -> Axes:
         if node in search.nodes:
             x = float(search.nodes.index(node))
             ax.plot(x, depth, "o", color=COLORS["match"])
-            ax.annotate(
-                f"{node[0]},{node[1]}", (x, depth), (0, -16), textcoords="offset points", ha="center", size=8
-            )
+            name = f"{node[0]},{node[1]}"
+            ax.annotate(name, (x, depth), (0, -16), textcoords="offset points", ha="center", size=8)
         else:
             saved = search.costs[node] - sum(search.costs[child] for child in packets.children(node))
             below = depth + max(saved, 0)

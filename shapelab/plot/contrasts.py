@@ -2,9 +2,9 @@
 
 from typing import Any
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from matplotlib.artist import setp
 from matplotlib.axes import Axes
 from scipy.interpolate import RBFInterpolator
 from scipy.ndimage import gaussian_filter1d
@@ -21,6 +21,8 @@ from .scene import COLORS, as_shapes, box_around, lines_of
 LONGEST_ARROW = 0.2
 MAGNIFICATIONS = (1, 2, 3, 5, 10, 20, 30, 50, 100)
 MOST_ARROWS = 130  # more would merge into a band
+# An arrow's length is in the units of the shape, and its width in inches.
+ARROWS: dict[str, Any] = {"angles": "xy", "scale_units": "xy", "scale": 1, "units": "inches", "width": 0.011}
 BAND_STEP = 0.06  # in radii of the mean, from the band of one level to the next
 BAND_ROLES = ["match", "truth", "extra", "accent", "other", "mean"]
 
@@ -107,32 +109,16 @@ def differences(
     label = f"p ≤ {level:g}, corrected for all {len(mean)} points" + ("" if marked.any() else ": none")
     draw_dots(ax, mean[marked], "query", 3.5 if sample.closed else 6, label=label)
     shown = slice(None, None, len(mean) // MOST_ARROWS + 1)
-    style: dict[str, Any] = {
-        "angles": "xy",
-        "scale_units": "xy",
-        "scale": 1,
-        "units": "inches",
-        "width": 0.011,
-    }
-    ax.quiver(
-        *as_points(mean[shown]).T, *as_points((ends - mean)[shown]).T, color=COLORS["mean"], zorder=4, **style
-    )
+    arrows = *as_points(mean[shown]).T, *as_points((ends - mean)[shown]).T
+    ax.quiver(*arrows, color=COLORS["mean"], zorder=4, **ARROWS)
     ax.update_datalim(as_points(ends))
     first, second = table.attrs.get("groups", ("the first group", "the second"))
-    ax.plot(
-        [],
-        [],
-        marker=r"$\rightarrow$",
-        ms=12,
-        ls="",
-        mew=0,
-        color=COLORS["mean"],
-        label=f"from “{first}” to “{second}”, × {magnify:g}",
-    )
+    label = f"from “{first}” to “{second}”, × {magnify:g}"
+    ax.plot([], [], marker=r"$\rightarrow$", ms=12, ls="", mew=0, color=COLORS["mean"], label=label)
     if by_scale is not None:
         _draw_bands(ax, mean, by_scale[by_scale["p"] <= level])
     legend = ax.legend(loc="upper center", bbox_to_anchor=(0.5, 0), frameon=False, fontsize=9)
-    setp(legend.texts, parse_math=False)
+    plt.setp(legend.texts, parse_math=False)
     return bare(ax, sample.y_down)
 
 

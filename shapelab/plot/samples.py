@@ -206,9 +206,8 @@ def gallery(
         place = partial(_into_cell, picture, centre)
         draw_image(ax, picture, place)
         draw(ax, place(as_z(sample.points[[i]])), sample, str(role), lw=1.3)
-        ax.text(
-            centre.real, centre.imag + 0.49, str(labels[i]), ha="center", va="top", size=8, parse_math=False
-        )
+        below = centre.imag + 0.49
+        ax.text(centre.real, below, str(labels[i]), ha="center", va="top", size=8, parse_math=False)
     ax.set(xlim=(-0.5, columns - 0.5), ylim=(-0.5, pitch * rows - 0.5))
     return bare(ax, True)
 

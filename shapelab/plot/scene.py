@@ -91,17 +91,13 @@ def image_crop(
     (low, high), image = box, np.atleast_3d(np.asarray(image))
     top, left = (int(np.clip(v, 0, size - 1)) for v, size in zip((low.imag, low.real), image.shape))
     step = max(int((high - low).real) // most, 1)
-    crop = image[
-        top : max(int(high.imag) + 2, top + 1) : step, left : max(int(high.real) + 2, left + 1) : step
-    ]
+    bottom, right = max(int(high.imag) + 2, top + 1), max(int(high.real) + 2, left + 1)
+    crop = image[top:bottom:step, left:right:step]
     crop = np.nan_to_num(crop[..., : 3 if crop.shape[2] >= 3 else 1].astype(float), posinf=0, neginf=0)
     pixels = (255 * (crop - crop.min()) / (np.ptp(crop) or 1)).astype(np.uint8)
     corner = complex(left, top) - step * (0.5 + 0.5j)
-    return (
-        pixels if pixels.shape[2] == 3 else pixels[..., 0],
-        corner,
-        corner + step * complex(*crop.shape[1::-1]),
-    )
+    opposite = corner + step * complex(*crop.shape[1::-1])
+    return pixels if pixels.shape[2] == 3 else pixels[..., 0], corner, opposite
 
 
 @dataclass(frozen=True)

@@ -66,6 +66,12 @@ def complete_ones(points: Points) -> tuple[Shapes, str]:
     return shapes[whole], "" if whole.all() else f" {(~whole).sum()} incomplete specimens are left out."
 
 
+def _drawn(panel: Panel) -> dict[str, Any]:
+    """A panel as the browser gets it."""
+    svg, handles = panel.svg(), panel.fractions(panel.handles)
+    return {"name": panel.name, "title": panel.title, "svg": svg, "handles": handles, "drags": panel.drags}
+
+
 def _same(a: Any, b: Any) -> bool:
     if isinstance(a, np.ndarray):
         return a is b or np.array_equal(a, b)
@@ -217,11 +223,10 @@ class Explorer(anywidget.AnyWidget):
         goes_on = not event["pressed"] if kind == "pointer" else event.get("goesOn")
         if not goes_on and name != "undo":
             self._history.append(self._state())
+        buttons = [control["name"] for control in self.frame["controls"] if control["kind"] == "button"]
         if kind == "set" and name in self._initial:
             setattr(self, name, event["value"])
-        elif kind == "button" and any(
-            c["kind"] == kind and c["name"] == name for c in self.frame["controls"]
-        ):
+        elif kind == "button" and name in buttons:
             getattr(self, name)()
         elif kind == "tile":
             self.clicked(name)
@@ -234,26 +239,14 @@ class Explorer(anywidget.AnyWidget):
             self.pointer(name, np.array([panel.locate(*at) for at in event["path"]]), event["pressed"])
 
     def _publish(self) -> None:
-        def drawn(panels: list[Panel]) -> list[dict[str, Any]]:
-            return [
-                {
-                    "name": p.name,
-                    "title": p.title,
-                    "svg": p.svg(),
-                    "handles": p.fractions(p.handles),
-                    "drags": p.drags,
-                }
-                for p in panels
-            ]
-
         values = {name: {"value": getattr(self, name)} for name in self._initial}
         controls = [control | values.get(control["name"], {}) for control in self.controls()]
         self._frames += 1
         self.frame = {
             "number": self._frames,  # so that even an unchanged frame is sent, and puts the controls right
             "controls": [*controls, button("undo", "Undo"), button("reset", "Reset")],
-            "panels": drawn(self._view.panels),
-            "tiles": drawn(self._view.tiles),
+            "panels": [_drawn(panel) for panel in self._view.panels],
+            "tiles": [_drawn(tile) for tile in self._view.tiles],
             "hint": self.hint,
             "status": self._view.status,
             "error": self.error,

@@ -106,18 +106,15 @@ class BumpExplorer(Explorer):
         whole = anova(self.sample, "group", SHUFFLES, self._seed).loc["group", "p"]
 
         box = box_around(mean, 0.15)
-        planted = Panel(
-            box, "The mean, and the bump that is planted (green)", look.y_down, "outline", handles=mean
-        )
+        title = "The mean, and the bump that is planted (green)"
+        planted = Panel(box, title, look.y_down, "outline", handles=mean)
         planted.shape(np.where(near, mean + bump, np.nan), "truth", look, 3).shape(mean, "mean", look, 1.2)
-        result = Panel(box, f"The difference that is measured, × {MAGNIFY}", look.y_down).shape(
-            mean, "other", look, 1.2
-        )
+        result = Panel(box, f"The difference that is measured, × {MAGNIFY}", look.y_down)
+        result.shape(mean, "other", look, 1.2)
         ends = mean + MAGNIFY * as_z(self.table[["dx", "dy"]])
         marked = self.table["p"].to_numpy() <= LEVEL
-        result.line(np.column_stack([mean, ends, np.nan * mean]).ravel(), "mean", 1.2).dots(
-            mean[marked], "query", 9
-        )
+        result.line(np.column_stack([mean, ends, np.nan * mean]).ravel(), "mean", 1.2)
+        result.dots(mean[marked], "query", 9)
         status = (
             f"Whole shape: p = {whole:.3f}. Points with p ≤ {LEVEL}: {np.sum(marked & near)} at the bump, and "
             f"{np.sum(marked & ~near)} elsewhere. The bump is found in {self.found * DRAWS:.0f} of {DRAWS} splits."

@@ -107,23 +107,16 @@ class BasisExplorer(Explorer):
         ]
         if pressed and (below or above):
             added = [(level, index)] if below else packets.children(above[0])
-            self.nodes = sorted(
-                {*self.nodes, *added} - {*below, *above}, key=lambda node: node[1] / 2 ** node[0]
-            )
+            nodes = {*self.nodes, *added} - {*below, *above}
+            self.nodes = sorted(nodes, key=lambda node: node[1] / 2 ** node[0])
 
     def view(self) -> View:
         costs, mean, m = self.search.costs, self._mean, len(self._mean)
         self.entropy = sum(costs[node] for node in self.nodes)
-        tree = Panel(
-            (0j, complex(1, ROW * (self._levels + 1))),
-            "The packet tree, root at the top, with entropies",
-            True,
-            "tree",
-        )
-        tree.handles = [
-            complex((index + 0.5) / 2**level, ROW * (level + 0.5)) for level, index in sorted(costs)
-        ]
-        tree.drags = False
+        box = 0j, complex(1, ROW * (self._levels + 1))
+        middles = [complex((index + 0.5) / 2**level, ROW * (level + 0.5)) for level, index in sorted(costs)]
+        title = "The packet tree, root at the top, with entropies"
+        tree = Panel(box, title, y_down=True, name="tree", handles=middles, drags=False)
         for (level, index), cost in costs.items():
             low = complex(index / 2**level, ROW * level)
             size = complex(1 / 2**level, ROW)
@@ -136,9 +129,8 @@ class BasisExplorer(Explorer):
         tiles = []
         for node in self.nodes[:MOST_TILES]:
             atom = packets.atom(node, m, self.wavelet, ATOM_PLACE)
-            tile = Panel(
-                box_around(mean, 0.08), f"node {node[0]},{node[1]}\n{costs[node]:.3f}", self.shapes.y_down
-            )
+            title = f"node {node[0]},{node[1]}\n{costs[node]:.3f}"
+            tile = Panel(box_around(mean, 0.08), title, self.shapes.y_down)
             moved = mean + 1j * ATOM_SIZE * np.abs(mean).max() * atom / np.abs(atom).max()
             tile.shape(mean, "mean", self.shapes, 0.6)
             tile.shape(moved, "match", self.shapes, 1.3)
@@ -250,13 +242,8 @@ class DensityExplorer(Explorer):
         kept = np.where(erased, np.nan, truth)
         self.completion, self.std = self.model.complete(kept, return_std=True)
         filled = as_z(self.completion)
-        panel = Panel(
-            box_around(truth, 0.12),
-            "Completed (orange) against true (green)",
-            y_down,
-            "outline",
-            handles=truth,
-        )
+        title = "Completed (orange) against true (green)"
+        panel = Panel(box_around(truth, 0.12), title, y_down, "outline", handles=truth)
         for j in np.flatnonzero(erased)[:: len(truth) // MOST_HALOS + 1]:
             panel.circle(filled[j], 2 * self.std[j], "accent", 0.12, 0)
         # A line is drawn on to the known points at its ends.

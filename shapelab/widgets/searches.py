@@ -93,10 +93,8 @@ class TreeExplorer(Explorer):
                     panel.rectangle(low, high, "other", width=0.6)
             panel.dots(z, "other", size).dots(z[visit.neighbours], "match", size + 3)
             panel.circle(at, visit.radius, "query", width=1.5).dots(np.array([at]), "query", 9)
-        return View(
-            [whole, close],
-            status=f"{visit.node_tests} node tests; {len(visit.leaves)} of {len(boxes)} leaves opened.",
-        )
+        status = f"{visit.node_tests} node tests; {len(visit.leaves)} of {len(boxes)} leaves opened."
+        return View([whole, close], status=status)
 
 
 def _once_round(stroke: np.ndarray) -> np.ndarray:
@@ -167,8 +165,5 @@ class SketchExplorer(Explorer):
         self.query = resample(_once_round(self._stroke), self.shapes.shape[1])
         self.hits = hits = self._index.query(self.query, self.k, reflect=self.reflect)
         tiles = hit_tiles(self.shapes, hits, as_z(self.query), "", named=False)
-        return View(
-            [pad],
-            tiles,
-            f"The search measured {hits.refined:,} of {len(self.shapes):,} outlines.{self._note}",
-        )
+        status = f"The search measured {hits.refined:,} of {len(self.shapes):,} outlines."
+        return View([pad], tiles, status + self._note)

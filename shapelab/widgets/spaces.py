@@ -96,11 +96,8 @@ class TriangleExplorer(Explorer):
         z = self._corners
         self.triangle = as_points(z).copy()
         self.position = triangle_sphere(z)
-        plane = (
-            Panel((-1 - 1j, 1 + 1j), "The triangle", name="plane", handles=z)
-            .line(z, "query", 2, True, 0.15)
-            .dots(z, "query", 12)
-        )
+        plane = Panel((-1 - 1j, 1 + 1j), "The triangle", name="plane", handles=z)
+        plane.line(z, "query", 2, True, 0.15).dots(z, "query", 12)
         for j, corner in enumerate(z):
             plane.text(corner + 0.13 * np.exp(1j * np.angle(corner - z.mean())), str(j + 1), size=5)
         sphere = Panel((-0.6 - 0.6j, 0.6 + 0.6j), "Its shape, among others").circle(0, 0.5, "other")

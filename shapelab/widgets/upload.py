@@ -22,6 +22,7 @@ from .query import NEIGHBOURS, QueryExplorer
 
 MOST_LINES = 4  # of a message: a wrong way of reading fails alike for every specimen
 ADVICE = "“Read as” chooses between read_landmarks and read_outlines. Their keywords work only in a cell."
+FAULTS = ("mirrored", "outlier", "duplicate", "swapped", "reversed", "misplaced")  # columns of `screen`
 TABLES = (".csv", ".tsv", ".txt", *WORKBOOKS)
 
 
@@ -44,10 +45,8 @@ def _read(folder: Path, outlines: bool) -> Shapes:
             added = joined.meta.columns[len(shapes.meta.columns) :]
             shapes = joined.replace(meta=joined.meta[[*added, *shapes.meta]])  # first in the menu of labels
         except ValueError:
-            warnings.warn(
-                f"{path.name} is not used: it has no coordinates, and no column “id” that matches",
-                stacklevel=2,
-            )
+            reason = "it has no coordinates, and no column “id” that matches"
+            warnings.warn(f"{path.name} is not used: {reason}", stacklevel=2)
     return shapes
 
 
@@ -88,16 +87,8 @@ class UploadExplorer(QueryExplorer):
     hint = (
         "Choose landmark files, outline files or masks, and any table of their groups. " + QueryExplorer.hint
     )
-    remembered = (
-        *QueryExplorer.remembered,
-        "shapes",
-        "uploaded",
-        "report",
-        "_index",
-        "_note",
-        "_files",
-        "_initial",
-    )
+    _loaded = ("shapes", "uploaded", "report", "_index", "_note")  # what `_load` sets
+    remembered = (*QueryExplorer.remembered, *_loaded, "_files", "_initial")
     outlasting = (*QueryExplorer.outlasting, "read_as")
     read_as = Unicode("landmarks").tag(control=True)
 
@@ -111,10 +102,7 @@ class UploadExplorer(QueryExplorer):
         report = screen(shapes)
         super()._load(shapes)
         self.uploaded, self.report = shapes, report
-        faults = {
-            name: report["id"][report[name].map(bool)]
-            for name in ("mirrored", "outlier", "duplicate", "swapped", "reversed", "misplaced")
-        }
+        faults = {name: report["id"][report[name].map(bool)] for name in FAULTS}
         found = "; ".join(f"{name}: {listed(ids, 5)}" for name, ids in faults.items() if len(ids))
         self._note += f" Screening found {found or 'no fault'}."
 
