@@ -265,3 +265,33 @@ def test_a_separator_at_the_end_of_each_row_shifts_no_column(tmp_path, read):
     (tmp_path / "a.csv").write_text("name,sex\ns1,f,\ns0,m,\n")
     with pytest.raises(ValueError, match="on="):
         sl.Shapes(POINTS[:2], IDS[:2]).join(tmp_path / "a.csv")
+
+
+@pytest.mark.parametrize(
+    "ids", ["123456", ["17", "4", "90", "23", "8", "51"], ["01", "07", "03", "12", "09", "05"]]
+)
+@pytest.mark.parametrize("decimals", [0, 1])
+def test_an_odd_column_in_front_is_the_ids_if_it_plainly_differs(read, ids, decimals):
+    points = POINTS if decimals else POINTS.astype(int)
+    text = "\n".join(",".join(map(str, [name, *shape.ravel()])) for name, shape in zip(ids, points))
+    if ids[0] == "17" and not decimals:
+        with pytest.raises(ValueError, match="11 columns of numbers do not plainly pair up"):
+            read("a.csv", text)
+    else:
+        shapes = read("a.csv", text, layout="xy")
+        assert_array_equal(shapes, points)
+        assert list(shapes.ids) == list(ids)
+
+
+@pytest.mark.parametrize(
+    "text, message",
+    [
+        (wide("", "5.5,", ids="123456"), "12 columns of numbers do not plainly pair up"),
+        (long("", "{0},{1},{0}"), "three columns of numbers"),
+        (long("", "{0},{1},{0},{1}"), "4 columns of numbers do not plainly pair up"),
+        (long("site,age,mass", "{s},{},{}"), "no columns of coordinates"),
+    ],
+)
+def test_unnamed_columns_that_are_no_points_are_refused(read, text, message):
+    with pytest.raises(ValueError, match=message):
+        read("a.csv", text)

@@ -1,7 +1,10 @@
-"""Tables of coordinates: wide (a row for each specimen) or long (a row for each point)."""
+"""Tables of coordinates: wide (a row for each specimen) or long (a row for each point).
+
+`parse_table` comes first, then its steps in their order, and last what only a wide table needs.
+"""
 
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,23 +13,39 @@ from ...kendall import distance
 from ..records import NoCoordinates, Record, Settings, coded_as_missing, three_d
 from ..spreadsheets import Rows, columns_of, unique_names
 from ..text import NUMBER, parse_numbers, typed
-from .columns import IDS, SAY_COLUMNS, by_name, by_series, by_values, is_numeric, named, pairs_in, pixel_axes
+from . import columns
+from .columns import IDS, SAY_COLUMNS, Columns, Pair, Table
 from .long import long_records
-from .sections import sections, specimen_rows
+from .sections import Entries, sections, specimen_rows
 
 
-def _positions(columns: Any, names: list[str]) -> list[int]:
-    """Of one column or several, given by name or position."""
-    by_lower = {name.lower(): j for j, name in reversed(list(enumerate(names)))}
-    positions = []
-    for column in [columns] if np.isscalar(columns) else columns:
-        if isinstance(column, int | np.integer) and 0 <= column < len(names):
-            positions.append(int(column))
-        elif str(column).lower() in by_lower:
-            positions.append(by_lower[str(column).lower()])
-        else:
-            raise ValueError(f"there is no column {column!r}, only {listed(names)}")
-    return positions
+class Coordinates(NamedTuple):
+    """Which columns of a table hold the points, and how that is known."""
+
+    positions: list[int]
+    pairs: list[Pair]  # if their names tell x from y
+    alternating: bool  # whether the caller listed them, or their series is called coordinates
+
+
+def parse_table(rows: Rows, settings: Settings) -> list[Record]:
+    """The specimens of a table."""
+    if rows and all(len(row) == 1 for _, row in rows) and NUMBER.fullmatch(rows[-1][1][0]):
+        return _one_column(rows, settings)
+    header, body, captions = sections(rows)
+    table = columns_of(body, len(header or body[0][1]))
+    names = unique_names(header or [""] * len(table))
+    keys = _positions(settings.id_column, names)
+    found = _coordinates(header, table, keys, _positions(settings.columns, names))
+    values = _numbers(body, len(table), found.positions, settings.decimal)
+    entries = _entries(body, values, table, names, found.positions, keys)
+    if len(found.positions) > 2:
+        return _wide_records(entries, found, captions, settings.layout)
+
+    records = long_records(_points(entries.values, "xy")[:, 0], entries, captions, settings.outlines)
+    if found.pairs and not columns.pairs_in(header):  # so they are the row and the column of a pixel
+        for record in records:
+            record.y_down = True
+    return records
 
 
 def _one_column(rows: Rows, settings: Settings) -> list[Record]:
@@ -41,75 +60,98 @@ def _one_column(rows: Rows, settings: Settings) -> list[Record]:
     return [Record(None, _points(values[None], settings.layout)[0])]
 
 
+def _positions(wanted: Any, names: list[str]) -> list[int]:
+    """Of one column, several or None, given by name or position."""
+    if wanted is None:
+        return []
+    lower = [name.lower() for name in names]
+    positions = []
+    for column in [wanted] if np.isscalar(wanted) else wanted:
+        if isinstance(column, int | np.integer) and 0 <= column < len(names):
+            positions.append(int(column))
+        elif str(column).lower() in lower:
+            positions.append(lower.index(str(column).lower()))
+        else:
+            raise ValueError(f"there is no column {column!r}, only {listed(names)}")
+    return positions
+
+
+def _coordinates(header: list[str], table: Table, keys: list[int], given: list[int]) -> Coordinates:
+    """Those that the caller has `given`; or else pairs of names, a series of names, or what the values suggest."""
+    pairs = [] if given else columns.by_name(header, table)
+    if not pairs and 2 * len(columns.pairs_in(table[0])) == len(table[0]):
+        raise ValueError(
+            "the rows are named like coordinates; transpose the table, so that x and y head its columns"
+        )
+    paired = [j for pair in pairs for j in (pair.x, pair.y)]
+    alternating = given or columns.by_series(header)
+    positions = paired or alternating or columns.by_values(header, table, keys)
+    if len(positions) % 2:
+        raise ValueError(f"{len(positions)} coordinate columns do not pair up")
+    return Coordinates(positions, pairs, bool(alternating))
+
+
+def _numbers(body: Rows, width: int, positions: list[int], decimal: str | None) -> np.ndarray:
+    """The numbers in some columns, as (rows, columns). A row may stop early, but not before the last of them."""
+    for line, row in body:
+        if len(row) < width and len(row) <= max(positions):
+            raise ValueError(
+                f"line {line}: {len(row)} cells where {width} are expected; write NA for a missing point"
+            )
+    cells = [row[j] for _, row in body for j in positions]
+    return parse_numbers(cells, lambda i: body[i // len(positions)][0], decimal).reshape(len(body), -1)
+
+
+def _entries(
+    body: Rows, values: np.ndarray, table: Table, names: list[str], used: list[int], keys: list[int]
+) -> Entries:
+    """The rows that are no totals or means. The `values` come from the columns `used`, and the ids from `keys`."""
+    spare = sorted(set(range(len(table))) - set(used))
+    kept = np.flatnonzero(specimen_rows(body, values, [table[j] for j in spare]))
+    ids = ["_".join(filter(None, (table[j][i] for j in keys))) for i in kept] if keys else None
+    cells = {j: [table[j][i] for i in kept] for j in spare}
+    others = {names[j]: cells[j] for j in spare if any(cells[j]) and [j] != keys}
+    return Entries([body[i][0] for i in kept], values[kept], ids, others)
+
+
 def _points(values: np.ndarray, layout: str) -> np.ndarray:
     """Rows of coordinates as (n, m, 2), with NaN for each missing point."""
-    points = (
-        values.reshape(len(values), -1, 2) if layout == "xy" else values.reshape(len(values), 2, -1).mT.copy()
-    )
+    n = len(values)
+    points = values.reshape(n, -1, 2) if layout == "xy" else values.reshape(n, 2, -1).mT.copy()
     points[np.isnan(points).any(axis=2)] = np.nan
     points[coded_as_missing(points)] = np.nan
     return points
 
 
-def _require_upright(table: list[list[str]]) -> None:
-    if 2 * len(pairs_in(table[0])) == len(table[0]):
-        raise ValueError(
-            "the rows are named like coordinates; transpose the table, so that x and y head its columns"
-        )
+def _wide_records(
+    entries: Entries, found: Coordinates, captions: dict[int, str], layout: str | None
+) -> list[Record]:
+    """A record for each row. The other columns go into `meta`, but for one that holds the ids."""
+    layout = "xy" if found.pairs else layout or _guess_layout(entries.values, found.alternating)
+    points = _points(entries.values, layout)
+    if found.pairs and found.pairs[0].stem:  # and so not a table of our own
+        _require_one_specimen_a_row(points, captions)
+    points_have_names = len({pair.family for pair in found.pairs}) > 1
+    labels = [pair.stem for pair in found.pairs if points_have_names]
+
+    key = None if entries.ids else _id_column(entries.others)
+    ids = entries.others[key] if key else entries.ids or [""] * len(points)
+    meta = {name: typed(cells) for name, cells in entries.others.items() if name != key}
+    rows = [{name: cells[i] for name, cells in meta.items()} for i in range(len(points))]
+    return [Record(name or None, shape, row, labels=labels) for name, shape, row in zip(ids, points, rows)]
 
 
-def parse_table(rows: Rows, settings: Settings) -> list[Record]:
-    """The specimens of a table."""
-    if rows and all(len(row) == 1 for _, row in rows) and NUMBER.fullmatch(rows[-1][1][0]):
-        return _one_column(rows, settings)
-    header, body, captions = sections(rows)
-    table = columns_of(body, len(header or body[0][1]))
-    names = unique_names(header or [""] * len(table))
-    keys = [] if settings.id_column is None else _positions(settings.id_column, names)
-
-    pairs = by_name(header, table) if header and settings.columns is None else []
-    paired = [j for pair in pairs for j in (pair.x, pair.y)]
-    if not paired:
-        _require_upright(table)
-    alternating = by_series(header or []) if settings.columns is None else _positions(settings.columns, names)
-    found = paired or alternating or by_values(header, table, keys)
-    if len(found) % 2:
-        raise ValueError(f"{len(found)} coordinate columns do not pair up")
-    for line, row in body:
-        if len(row) < len(table) and len(row) <= max(found):
-            raise ValueError(
-                f"line {line}: {len(row)} cells where {len(table)} are expected; write NA for a missing point"
-            )
-    cells = [row[j] for _, row in body for j in found]
-    values = parse_numbers(cells, lambda i: body[i // len(found)][0], settings.decimal).reshape(len(body), -1)
-
-    spare = sorted(set(range(len(table))) - set(found))
-    kept = np.flatnonzero(specimen_rows(body, values, [table[j] for j in spare]))
-    columns = {j: [table[j][i] for i in kept] for j in spare}
-    ids = ["_".join(filter(None, (table[j][i] for j in keys))) for i in kept] if keys else None
-    others = {names[j]: cells for j, cells in columns.items() if any(cells) and [j] != keys}
-    if len(found) > 2:
-        layout = "xy" if paired else settings.layout or guess_layout(values[kept], bool(alternating))
-        points = _points(values[kept], layout)
-        if pairs and pairs[0].stem:  # and so not a table of our own
-            require_one_specimen_a_row(points, captions)
-        named = len({pair.family for pair in pairs}) > 1
-        return wide_records(points, others, ids, [pair.stem for pair in pairs if named])
-    records = long_records(
-        _points(values[kept], "xy")[:, 0],
-        others,
-        ids,
-        [body[i][0] for i in kept],
-        captions,
-        settings.outlines,
-    )
-    if paired and header and not pairs_in(header) and pixel_axes(header):
-        for record in records:
-            record.y_down = True
-    return records
+def _id_column(others: Columns) -> str | None:
+    """The one that is named like ids, or else the first in which no two rows agree, unless it holds measurements."""
+    candidates = columns.named(IDS, others)
+    for j, (name, cells) in enumerate(others.items()):
+        measured = (j > 0 and columns.is_numeric(cells)) or re.search(r"\d[.,]\d+$", cells[0])
+        if len(set(cells)) == len(cells) and not measured:
+            candidates.append(name)
+    return next(iter(candidates), None)
 
 
-ROWS = 500  # enough to tell
+ROWS = 500  # enough to tell the layout
 CENTRED = 1e-3  # of the greatest coordinate: what rounding leaves of a centred specimen's mean
 LEAST_3D = 21  # columns; fewer points than 7 fit one another in three dimensions by chance
 # A reading is chosen if it leaves under this share of the misfit of every other. The usual one needs less of a lead.
@@ -123,7 +165,7 @@ def _misfit(points: np.ndarray) -> float:
     return float((centred**2).sum() - fits @ fits / max((centred[0] ** 2).sum(), 1e-300))
 
 
-def guess_layout(values: np.ndarray, alternating: bool) -> str:
+def _guess_layout(values: np.ndarray, alternating: bool) -> str:
     """Whether unnamed coordinates run "xy" (x₁, y₁, x₂, …) or "xxyy". `alternating` rules the second out.
 
     Read rightly, specimens differ mostly in pose, or are already centred.
@@ -131,17 +173,16 @@ def guess_layout(values: np.ndarray, alternating: bool) -> str:
     rows = values[np.isfinite(values).all(axis=1)][:ROWS]
     rows = rows / max(np.abs(rows).max(initial=0), 1e-300)
     n, p = rows.shape
-    readings = {"xy": rows.reshape(n, p // 2, 2)} | (
-        {} if alternating else {"xxyy": rows.reshape(n, 2, p // 2).mT}
-    )
-    readings |= {"xyz": rows.reshape(n, p // 3, 3)} if p % 3 == 0 and p >= LEAST_3D else {}
+    readings = {"xy": rows.reshape(n, p // 2, 2)}
+    if not alternating:
+        readings["xxyy"] = rows.reshape(n, 2, p // 2).mT
+    if p % 3 == 0 and p >= LEAST_3D:
+        readings["xyz"] = rows.reshape(n, p // 3, 3)
     winners = [name for name, points in readings.items() if n and np.abs(points.mean(axis=1)).max() < CENTRED]
     if len(winners) != 1 and n > 1:
         misfit = {name: _misfit(points) + 1e-12 for name, points in readings.items()}
-        others = {
-            name: min([v for key, v in misfit.items() if key != name], default=np.inf) for name in misfit
-        }
-        winners = [name for name in misfit if misfit[name] < CLEARLY[name] * others[name]]
+        best, *rivals = sorted(misfit, key=misfit.__getitem__)
+        winners = [best] if all(misfit[best] < CLEARLY[best] * misfit[rival] for rival in rivals) else []
     if winners == ["xyz"]:
         raise three_d("the columns fit together as x, y and z (if they are 2-D after all, pass layout='xy')")
     if len(winners) != 1 and not alternating:
@@ -151,21 +192,9 @@ def guess_layout(values: np.ndarray, alternating: bool) -> str:
     return winners[0] if len(winners) == 1 else "xy"
 
 
-# Procrustes distances: of points at random, at least; and of one kind of shape, at most.
-UNLIKE, ALIKE = (0.5, 0.2)
-SAMPLED = 50  # specimens, and points
-
-
-def _id_column(names: list[str], columns: list[list[str]]) -> int | None:
-    """The one that is named like ids, or else the first in which no two rows agree, unless it holds measurements."""
-    unique = [
-        j
-        for j, cells in enumerate(columns)
-        if len(set(cells)) == len(cells)
-        and (j == 0 or not is_numeric(cells))
-        and not re.search(r"\d[.,]\d+$", cells[0])
-    ]
-    return next(iter(named(IDS, names, range(len(names))) + unique), None)
+UNLIKE = 0.5  # the Procrustes distance between sets of points at random, at least
+ALIKE = 0.2  # that between shapes of one kind, at most
+SAMPLED = 50  # specimens, and points: enough for a median
 
 
 def _usual_distance(points: np.ndarray) -> float:
@@ -176,7 +205,7 @@ def _usual_distance(points: np.ndarray) -> float:
         return np.nan
 
 
-def require_one_specimen_a_row(points: np.ndarray, captions: dict[int, str]) -> None:
+def _require_one_specimen_a_row(points: np.ndarray, captions: dict[int, str]) -> None:
     """Refuse a table (n, m, 2) in which specimens stand side by side."""
     some = points[:SAMPLED, :SAMPLED]
     if _usual_distance(some) > UNLIKE and _usual_distance(some.swapaxes(0, 1)) < ALIKE:
@@ -187,22 +216,3 @@ def require_one_specimen_a_row(points: np.ndarray, captions: dict[int, str]) -> 
     for words in map(str.split, captions.values()):  # DeepLabCut's header
         if words[:1] == ["individuals"] and len(set(words[1:])) > 1:
             raise ValueError(f"each row holds several individuals; for one of them, {SAY_COLUMNS}")
-
-
-def wide_records(
-    points: np.ndarray, others: dict[str, list[str]], ids: list[str] | None, labels: list[str]
-) -> list[Record]:
-    """For points (n, m, 2). The `others` of the columns go into `meta`, but for one that holds the ids."""
-    others = dict(others)
-    if ids is None and (key := _id_column(list(others), list(others.values()))) is not None:
-        ids = others.pop(list(others)[key])
-    meta = {name: typed(cells) for name, cells in others.items()}
-    return [
-        Record(
-            ids[i] or None if ids else None,
-            shape,
-            {name: cells[i] for name, cells in meta.items()},
-            labels=labels,
-        )
-        for i, shape in enumerate(points)
-    ]

@@ -3,7 +3,7 @@
 import re
 import warnings
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ SPECIMEN = [
 #: Names for a column of ids, the likeliest first. Those not in `SPECIMEN` may as well name the points.
 IDS = ["id", SPECIMEN[0], "name|label", SPECIMEN[1]]
 POINT = [r"(point|landmark|lm|pt|vertex|coord|keypoint|bodypart|node)s?(id|no|num|number|index|name)?"]
+SIZE = "(centroid|c)size"  # which morphometric programs write beside the coordinates
 #: Names for x and y that count pixels from the top left of an image. napari's first axis is the row.
 PIXEL_AXES = [("axis1", "axis0"), ("col", "row"), ("column", "row")]
 AXIS = re.compile(r"(?<![a-z])[xyz]|[xyz](?![a-z])")  # at either end of a word
@@ -42,10 +43,9 @@ def _plain(name: str) -> str:
     return re.sub(r"[\W_]", "", name.lower())
 
 
-def named(patterns: list[str], names: list[str], among: Iterable[int]) -> list[int]:
-    """Those columns whose names match, whatever their case and punctuation, in the order of the patterns."""
-    plain = {j: _plain(names[j]) for j in among}
-    return [j for pattern in patterns for j, name in plain.items() if re.fullmatch(pattern, name)]
+def named(patterns: list[str], names: Collection[str]) -> list[str]:
+    """Those names that match, whatever their case and punctuation, in the order of the patterns."""
+    return [name for pattern in patterns for name in names if re.fullmatch(pattern, _plain(name))]
 
 
 def pixel_axes(header: list[str]) -> Pair | None:
@@ -96,6 +96,7 @@ FEWEST_WIDE = 6  # columns: three points
 SAMPLED = 200  # cells, to tell a column of numbers
 
 Table = list[list[str]]  # by columns
+Columns = dict[str, list[str]]  # by their names
 
 
 def is_numeric(cells: list[str]) -> bool:
@@ -229,30 +230,46 @@ def _unnamed(header: list[str], numeric: list[int]) -> list[int]:
     return found
 
 
-def by_values(header: list[str] | None, table: Table, keys: list[int]) -> list[int]:
-    """The coordinates of a table whose header says nothing, or is absent. `keys` are the columns of ids."""
-    reserved = {*keys, *named(IDS + POINT + ["(centroid|c)size"], header or [], range(len(header or [])))}
-    found = [j for j, cells in enumerate(table) if j not in reserved and is_numeric(cells)]
-    has_others = len(found) < len(table)
-    if header and len(found) >= FEWEST_WIDE:
-        found = _unnamed(header, found)
-    if len(found) in (3, 4):  # a long table, with an id or a point number first
-        while len(found) > 2 and (
-            is_counter(first := table[found[0]]) or (in_runs(first) and len(set(first)) > 1)
-        ):
-            found.pop(0)
-    if len(found) < 2 or (
-        header and len(found) < FEWEST_WIDE and (has_others or is_counter(table[found[0]]))
-    ):
-        raise NoCoordinates(f"no columns of coordinates were found; {SAY_COLUMNS}")
-    if len(found) == 3:
-        raise three_d("the table has three columns of numbers")
-    whole = [all(re.fullmatch(r"[0-9]+", cell) for cell in table[j]) for j in found]
-    first = table[found[0]]
+def _unpaired(count: int) -> ValueError:
+    hint = " (or the data are 3-D, which is not handled)" if count % 3 == 0 else ""
+    return ValueError(f"{count} columns of numbers do not plainly pair up{hint}; {SAY_COLUMNS}")
+
+
+def _of_wide_table(table: Table, numeric: list[int]) -> list[int]:
+    """The columns of numbers, less an odd one in front that holds ids: 1, 2, … or 007, or the only whole numbers."""
+    first = table[numeric[0]]
     plainly_ids = is_counter(first) or any(re.match(r"0\d", cell) for cell in first)
-    if len(found) > FEWEST_WIDE and len(found) % 2 and (plainly_ids or (whole[0] and not all(whole[1:]))):
-        found.pop(0)
-    elif len(found) > 2 and (len(found) < FEWEST_WIDE or len(found) % 2 or plainly_ids):
-        hint = " (or the data are 3-D, which is not handled)" * (len(found) % 3 == 0)
-        raise ValueError(f"{len(found)} columns of numbers do not plainly pair up{hint}; {SAY_COLUMNS}")
+    whole = [all(re.fullmatch(r"[0-9]+", cell) for cell in table[j]) for j in numeric]
+    odd = len(numeric) % 2
+    if odd and (plainly_ids or (whole[0] and not all(whole))):
+        return numeric[1:]
+    if odd or plainly_ids:
+        raise _unpaired(len(numeric))
+    return numeric
+
+
+def _numbers_rows(cells: list[str]) -> bool:
+    """Whether a column of a long table numbers its points or its specimens."""
+    return is_counter(cells) or (in_runs(cells) and len(set(cells)) > 1)
+
+
+def _of_long_table(header: list[str], table: Table, numeric: list[int]) -> list[int]:
+    """The last two columns of numbers. Before them may stand a specimen's number, a point's, or both."""
+    found = numeric
+    while len(found) in (3, 4) and _numbers_rows(table[found[0]]):
+        found = found[1:]
+    # Under names that do not say x and y, numbers beside ids or words are a table of measurements.
+    if len(found) < 2 or (header and (len(numeric) < len(table) or is_counter(table[found[0]]))):
+        raise NoCoordinates(f"no columns of coordinates were found; {SAY_COLUMNS}")
+    if len(found) > 2:
+        raise three_d("the table has three columns of numbers") if len(found) == 3 else _unpaired(len(found))
     return found
+
+
+def by_values(header: list[str], table: Table, keys: list[int]) -> list[int]:
+    """The coordinates of a table whose header says nothing, or is empty. `keys` are the columns of ids."""
+    reserved = keys + [j for j, name in enumerate(header) if named([*IDS, *POINT, SIZE], [name])]
+    numeric = [j for j, cells in enumerate(table) if j not in reserved and is_numeric(cells)]
+    if len(numeric) < FEWEST_WIDE:
+        return _of_long_table(header, table, numeric)
+    return _of_wide_table(table, _unnamed(header, numeric) if header else numeric)

@@ -8,7 +8,8 @@ import numpy as np
 from ..._utils.points import as_z
 from ..records import Record
 from ..text import typed
-from .columns import IDS, POINT, SPECIMEN, in_runs, is_counter, is_numeric, named
+from .columns import IDS, POINT, SPECIMEN, Columns, in_runs, is_counter, is_numeric, named
+from .sections import Entries
 
 SAY_IDS = "name the column of the specimens' ids, or a list of columns, with id_column="
 NAPARI_KINDS = {
@@ -19,13 +20,7 @@ NAPARI_KINDS = {
     "ellipse": "ellipse",
 }
 
-Columns = dict[str, list[str]]
 Groups = list[list[int]]  # the rows of each specimen
-
-
-def _called(patterns: list[str], columns: Columns) -> list[str]:
-    names = list(columns)
-    return [names[j] for j in named(patterns, names, range(len(names)))]
 
 
 def _filled_down(cells: list[str]) -> list[str]:
@@ -42,9 +37,9 @@ def _id_column(columns: Columns, points_are_named: bool) -> str | None:
         key=lambda name: -len(set(columns[name])),
     )
     varying = [name for name in runs if len(set(columns[name])) > 1]
-    like_ids = _called(IDS, repeating)
+    like_ids = named(IDS, repeating)
     likeliest_first = [
-        [name for name in _called(SPECIMEN, repeating) if name not in runs and not points_are_named],
+        [name for name in named(SPECIMEN, repeating) if name not in runs and not points_are_named],
         [name for name in like_ids if name in runs or points_are_named or not varying],
         varying,  # whatever its name, and the finest first
         [name for name in runs if not is_numeric(columns[name])],  # one word for the whole table
@@ -91,9 +86,7 @@ def _label_column(columns: Columns, groups: Groups) -> str | None:
     """One that counts the points, or that has another word for each point of a specimen."""
     for name, cells in columns.items():
         unique = all(len({cells[i] for i in rows}) == len(rows) for rows in groups)
-        if is_counter(cells) or (
-            unique and all(cells) and (not is_numeric(cells) or _called(IDS, {name: cells}))
-        ):
+        if is_counter(cells) or (unique and all(cells) and (not is_numeric(cells) or named(IDS, [name]))):
             return name
     return None
 
@@ -111,10 +104,10 @@ def _require_plain_ids(
             own = [[cells[i] for i in rows] for rows in groups]
             if all(map(in_runs, own)) and any(values[0] != values[-1] for values in own):
                 raise ValueError(f"the column {name!r} divides the specimens further; {SAY_IDS}")
-    elif not _called(POINT + SPECIMEN, {key: [], label: []}) and len(groups) > 1:
+    elif not named(POINT + SPECIMEN, [key, label]) and len(groups) > 1:
         cells, whole = columns[label], ~np.isnan(points).any()
         plainly_ids = key.lower() == "id" and not is_numeric(columns[key])
-        could_be_ids = _called(IDS, {label: cells}) or not (is_numeric(cells) or plainly_ids)
+        could_be_ids = named(IDS, [label]) or not (is_numeric(cells) or plainly_ids)
         if could_be_ids and whole and _spread(points, groups) < _spread(points, _by_id(cells)):
             raise ValueError(
                 f"either {key!r} or {label!r} may name the specimens, and the other the points; {SAY_IDS}"
@@ -130,15 +123,11 @@ def _block_names(groups: Groups, lines: list[int], captions: dict[int, str]) -> 
 
 
 def long_records(
-    points: np.ndarray,
-    others: Columns,
-    ids: list[str] | None,
-    lines: list[int],
-    captions: dict[int, str],
-    outlines: bool,
+    points: np.ndarray, entries: Entries, captions: dict[int, str], outlines: bool
 ) -> list[Record]:
-    """For points (n, 2) on these lines. Columns that are constant within each specimen go into `meta`."""
-    label = next(iter(_called(POINT, others)), None)
+    """For the entries' points (n, 2). Columns that are constant within each specimen go into `meta`."""
+    lines, _, ids, others = entries
+    label = next(iter(named(POINT, others)), None)
     filled = {name: _filled_down(cells) for name, cells in others.items() if name != label}
     if "Label" in filled:  # ImageJ's is the image, a colon, and the region or slice
         images = [cell.partition(":")[0] for cell in filled["Label"]]

@@ -13,7 +13,7 @@ from ..._utils.checks import listed
 from ..records import NoCoordinates
 from ..spreadsheets import Rows, over_row_names
 from ..text import BLANKS, NUMBER
-from .columns import pairs_in, pixel_axes, series_in
+from .columns import Columns, pairs_in, pixel_axes, series_in
 
 UNIT = re.compile(r"[(\[]?(|-|px|pixels?|[µumc]?m)[)\]]?", re.IGNORECASE)
 SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
@@ -26,6 +26,15 @@ class Sections(NamedTuple):
     header: list[str]  # empty if there is none
     body: Rows
     captions: dict[int, str]  # the text of each comment or title, by its line
+
+
+class Entries(NamedTuple):
+    """The rows of a table that hold points, with their cells sorted by what they are for."""
+
+    lines: list[int]
+    values: np.ndarray  # the coordinates, (rows, columns)
+    ids: list[str] | None  # if the caller named their columns
+    others: Columns
 
 
 def _numbers_in(row: list[str]) -> int:
