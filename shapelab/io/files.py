@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path, PureWindowsPath
 
 from .._utils.checks import listed
-from .annotations import parse_json, parse_xml
+from .annotations import parse_json, parse_xml, read_rois
 from .images import IMAGES
 from .masks import read_mask
 from .matrices import parse_nts, parse_stereomorph
@@ -90,8 +90,6 @@ def parse(path: Path, settings: Settings) -> list[Record]:
             raise ValueError("an image has no landmarks; read a mask with read_outlines")
         return read_mask(path, settings.objects)
     if suffix in (".roi", ".zip"):
-        from .imagej import read_rois
-
         return read_rois(path, settings.outlines)
     if suffix in WORKBOOKS:
         return _workbook(path, settings)
