@@ -24,6 +24,8 @@ ENDINGS = (
 #: Medical images, each by its endings, or by the place and the text of its signature.
 SCANS = {"NIfTI": ((".nii", ".nii.gz"), 344, b"n+1\0"), "DICOM": ((".dcm", ".dicom"), 128, b"DICM")}
 TOP = 20_000  # characters: a format shows itself within these
+#: The kinds of record that have a shape, as a box or a circle has not.
+SHAPES = ("", "points", "line", "polygon")
 
 
 def _workbook(path: Path, settings: Settings) -> list[Record]:
@@ -94,10 +96,6 @@ def parse(path: Path, settings: Settings) -> list[Record]:
     if suffix in WORKBOOKS:
         return _workbook(path, settings)
     return _text(read_text(path, settings.encoding), suffix, settings)
-
-
-# The kinds of record that have a shape, as a box or a circle has not.
-SHAPES = ("", "points", "line", "polygon")
 
 
 def _listing(folder: Path, endings: tuple[str, ...]) -> list[Path]:

@@ -13,9 +13,13 @@ import numpy as np
 from .._utils import checks
 
 OBJECTS = (None, "largest", "all")
-
-
 NO_POINTS = np.empty((0, 2))
+
+# The limits: far above any real study, and within a laptop's memory.
+MOST_BYTES = 2**29  # of a file
+MOST_UNPACKED = 2**27  # bytes inside a zip archive or an Excel workbook
+MOST_PIXELS = 64_000_000  # of an image
+MOST_CELLS = 20_000_000  # of a worksheet
 
 
 @dataclass(frozen=True)
@@ -84,7 +88,7 @@ def three_d(what: str) -> ValueError:
     return ValueError(f"{what}: the data are 3-D, and only 2-D shapes are handled. z is never dropped")
 
 
-CODES = (9999, -999, -9999)
+CODES = (9999, -999, -9999)  # what digitising programs write for a missing coordinate
 PIXELS = 20  # coordinates that go beyond this are taken for pixels, which are negative only by a slip
 STRAY = 0.25  # of the points; in centred data, three times as many have a negative coordinate
 
@@ -108,12 +112,6 @@ def coded_as_missing(points: np.ndarray, tps: bool = False) -> np.ndarray:
 def without_codes(points: np.ndarray, tps: bool = False) -> np.ndarray:
     """Points to be written. A real one that would read back as missing is moved by one unit in the last place."""
     return np.where(coded_as_missing(points, tps)[..., None], np.nextafter(points, 0), points)
-
-
-MOST_BYTES = 2**29  # of a file
-MOST_UNPACKED = 2**27  # bytes inside a zip archive or an Excel workbook
-MOST_PIXELS = 64_000_000
-MOST_CELLS = 20_000_000  # of a worksheet
 
 
 @contextmanager

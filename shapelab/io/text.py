@@ -8,6 +8,13 @@ from typing import Any
 import charset_normalizer
 import numpy as np
 
+BLANKS = {"", "na", "n/a", "nan", "null", "none", "#n/a", "<na>", "?", ".", "-"}
+NUMBER = re.compile(r"[-+−]?(?:\d[\d.,]*+|[.,]\d++)(?:[eE][-+−]?\d++)?")
+UNCALCULATED = "#FORMULA?"  # stands for a formula whose value its workbook does not hold
+THOUSANDS = r"-?[1-9]\d{0,2}(,\d{3})+"  # a number whose commas may group its digits
+GROUPED = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")  # one whose point may
+OUT_OF_PLACE = 10  # times smaller than the whole numbers around it
+
 
 def read_text(path: Path, encoding: str | None) -> str:
     """The file's text, with plain line ends."""
@@ -28,14 +35,6 @@ def line_at(text: str, position: int) -> int:
 def natural(name: Any) -> list[Any]:
     """A sort key that puts leaf2 before leaf10."""
     return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d{1,99})", str(name).lower()))]
-
-
-BLANKS = {"", "na", "n/a", "nan", "null", "none", "#n/a", "<na>", "?", ".", "-"}
-NUMBER = re.compile(r"[-+−]?(?:\d[\d.,]*+|[.,]\d++)(?:[eE][-+−]?\d++)?")
-UNCALCULATED = "#FORMULA?"  # stands for a formula whose value its workbook does not hold
-THOUSANDS = r"-?[1-9]\d{0,2}(,\d{3})+"
-GROUPED = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
-OUT_OF_PLACE = 10  # times smaller than the whole numbers around it
 
 
 def _require_no_thousands(cells: Sequence[str], line_of: Callable[[int], int]) -> None:

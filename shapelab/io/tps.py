@@ -11,10 +11,17 @@ import numpy as np
 from .records import NO_POINTS, Record, coded_as_missing, three_d
 from .text import NUMBER, line_at, parse_numbers
 
+#: In TPS, y points up. The comment of a shape from an image ends with this, and it is turned back when it is read.
+NEGATED = "[y is minus the image row]"
+KEY = re.compile(r"\n[^\S\n]*+([A-Za-z]\w*+)[^\S\n]*+=(.*)")
+COUNTS = {"lm", "points", "curves", "outlines"}  # the keys whose value says how much follows
+PTS_HEADER = re.compile(r"^[^\S\n]*+n_points\s*+:\s*+([0-9]{1,12})", re.IGNORECASE | re.MULTILINE)
+
+Key = tuple[str, str, int, int]  # its name, its value, and the extent of the text below it
 Block = tuple[int, int, int, str]  # its start and end in a text, the points that it declares, and its name
 
 
-def parse_rows(text: str, start: int, end: int, count: int, what: str, decimal: str | None) -> np.ndarray:
+def _rows_of_xy(text: str, start: int, end: int, count: int, what: str, decimal: str | None) -> np.ndarray:
     """`count` rows of x and y between two positions of a text."""
     body = text[start:end]
     cells = body.split()
@@ -37,8 +44,8 @@ def parse_rows(text: str, start: int, end: int, count: int, what: str, decimal: 
     return parse_numbers(cells, lambda i: rows()[i // 2][0], decimal).reshape(-1, 2)
 
 
-def parse_blocks(text: str, blocks: list[Block], decimal: str | None) -> np.ndarray:
-    """`parse_rows` of many blocks, end to end. Plain ones are read in one call, and the rest block by block."""
+def _blocks_of_xy(text: str, blocks: list[Block], decimal: str | None) -> np.ndarray:
+    """`_rows_of_xy` of many blocks, end to end. Plain ones are read in one call, and the rest block by block."""
     bodies = [text[start:end].strip() for start, end, _, _ in blocks]
     counts = [count for _, _, count, _ in blocks]
     if decimal != "," and any(counts) and [body.count("\n") + bool(body) for body in bodies] == counts:
@@ -46,14 +53,7 @@ def parse_blocks(text: str, blocks: list[Block], decimal: str | None) -> np.ndar
             points = np.loadtxt((row for body in bodies for row in body.split("\n")), comments=None, ndmin=2)
             if points.shape == (sum(counts), 2) and np.isfinite(points).all():
                 return points
-    return np.concatenate([parse_rows(text, *block, decimal) for block in blocks])
-
-
-#: In TPS, y points up. The comment of a shape from an image ends with this, and it is turned back when it is read.
-NEGATED = "[y is minus the image row]"
-KEY = re.compile(r"\n[^\S\n]*+([A-Za-z]\w*+)[^\S\n]*+=(.*)")
-COUNTS = {"lm", "points", "curves", "outlines"}
-Key = tuple[str, str, int, int]  # its name, its value, and the extent of the text below it
+    return np.concatenate([_rows_of_xy(text, *block, decimal) for block in blocks])
 
 
 def _records(text: str) -> Iterator[list[Key]]:
@@ -132,7 +132,7 @@ def parse_tps(text: str, decimal: str | None) -> list[Record]:
         line, position = line + text.count("\n", position, keys[0][2]), keys[0][2]
         record.source = f"line {line}"
         records.append((record, sizes))
-    points, end = parse_blocks(text, blocks, decimal), 0
+    points, end = _blocks_of_xy(text, blocks, decimal), 0
     points[coded_as_missing(points, tps=True)] = np.nan
     for record, sizes in records:
         own = points[end : (end := end + sum(sizes))]
@@ -145,9 +145,6 @@ def parse_tps(text: str, decimal: str | None) -> list[Record]:
     return [record for record, _ in records]
 
 
-PTS_HEADER = re.compile(r"^[^\S\n]*+n_points\s*+:\s*+([0-9]{1,12})", re.IGNORECASE | re.MULTILINE)
-
-
 def parse_pts(text: str, decimal: str | None) -> list[Record]:
     """The points between the braces, as stored."""
     header, start, end = PTS_HEADER.search(text), text.find("{"), text.rfind("}")
@@ -155,6 +152,6 @@ def parse_pts(text: str, decimal: str | None) -> list[Record]:
         raise ValueError("line 1: a .pts file needs 'n_points:' and then its points between { and }")
     return [
         Record(
-            None, parse_rows(text, start + 1, end, int(header[1]), "the .pts header", decimal), y_down=True
+            None, _rows_of_xy(text, start + 1, end, int(header[1]), "the .pts header", decimal), y_down=True
         )
     ]

@@ -23,6 +23,19 @@ SIZE = "(centroid|c)size"  # which morphometric programs write beside the coordi
 #: Names for x and y that count pixels from the top left of an image. napari's first axis is the row.
 PIXEL_AXES = [("axis1", "axis0"), ("col", "row"), ("column", "row")]
 AXIS = re.compile(r"(?<![a-z])[xyz]|[xyz](?![a-z])")  # at either end of a word
+SAY_COLUMNS = "list the coordinate columns, by name or position, with columns="
+#: A pair whose name has only such words describes the specimen or its image, and is no landmark.
+NO_LANDMARK = re.compile(
+    r"(centroid|cent(er|re)|min|max|mean|scale|size|offset|origin"
+    r"|resolution|spacing|pixel|image|img|bbox|gps|utm|[* ])+"
+)
+IMAGEJ = {"XM", "BX", "FeretX"}  # measurements, in its table of results
+LONE_AXIS = re.compile(r"(?<![A-Za-z])[xyXY](?![A-Za-z])|(?<=[a-z])[XY](?![a-z])")  # as in tip_x, x3 or tipX
+FEWEST_WIDE = 6  # columns: three points
+SAMPLED = 200  # cells, to tell a column of numbers
+
+Table = list[list[str]]  # by columns
+Columns = dict[str, list[str]]  # by their names
 
 
 class Pair(NamedTuple):
@@ -37,6 +50,9 @@ class Pair(NamedTuple):
     def family(self) -> str:
         """The stem, with # for each number."""
         return re.sub(r"\d+", "#", self.stem)
+
+
+# What the names in a header say
 
 
 def _plain(name: str) -> str:
@@ -81,22 +97,10 @@ def series_in(header: list[str]) -> dict[str, list[int]]:
     for j, name in enumerate(header):
         if match := re.fullmatch(r"(\D*)\d+", name.lower()):
             series[match[1]].append(j)
-    return {prefix: columns for prefix, columns in series.items() if len(columns) >= 6}
+    return {prefix: columns for prefix, columns in series.items() if len(columns) >= FEWEST_WIDE}
 
 
-SAY_COLUMNS = "list the coordinate columns, by name or position, with columns="
-#: A pair whose name has only such words describes the specimen or its image, and is no landmark.
-NO_LANDMARK = re.compile(
-    r"(centroid|cent(er|re)|min|max|mean|scale|size|offset|origin"
-    r"|resolution|spacing|pixel|image|img|bbox|gps|utm|[* ])+"
-)
-IMAGEJ = {"XM", "BX", "FeretX"}  # measurements, in its table of results
-LONE_AXIS = re.compile(r"(?<![A-Za-z])[xyXY](?![A-Za-z])|(?<=[a-z])[XY](?![a-z])")  # as in tip_x, x3 or tipX
-FEWEST_WIDE = 6  # columns: three points
-SAMPLED = 200  # cells, to tell a column of numbers
-
-Table = list[list[str]]  # by columns
-Columns = dict[str, list[str]]  # by their names
+# What the cells of a column look like
 
 
 def is_numeric(cells: list[str]) -> bool:
@@ -119,6 +123,9 @@ def is_counter(cells: list[str]) -> bool:
     values = [float(cell) for cell in cells]
     steps = [b == a + 1 or (b == values[0] and a >= 2) for a, b in pairwise(values)]
     return values[0] in (0, 1) and len(steps) >= 2 and all(steps)
+
+
+# Coordinates by their names
 
 
 def _is_landmark(pair: Pair, header: list[str], table: Table) -> bool:
@@ -216,6 +223,9 @@ def by_series(header: list[str]) -> list[int]:
     if raw and len(raw[0]) % 6 == 3:
         raise three_d("MorphoJ coordinates in threes")
     return sorted(raw[0], key=lambda j: natural(header[j])) if raw else []
+
+
+# Coordinates by their values
 
 
 def _unnamed(header: list[str], numeric: list[int]) -> list[int]:

@@ -149,9 +149,11 @@ def sections(rows: Rows) -> Sections:
     return Sections(over_row_names(header, body) if header else [], body, captions)
 
 
+# Totals, means and the like
+
 AGREES = 1e-3  # relative, besides the rounding of the row as written
 MOST_COLUMNS = 0.75  # must agree: a few cells may have been changed since the summary was made
-MOST_DECIMALS = 12
+MOST_DECIMALS = 12  # beyond these, a number is taken not to have been rounded
 
 
 def _sd(values: np.ndarray) -> np.ndarray:
@@ -165,7 +167,7 @@ def _count(values: np.ndarray) -> np.ndarray:
 
 MEAN, SUM = "means?|average|avg|mittelwert|moyenne|promedio|m[eé]dia", "totals?|sum|summe|gesamt|somme|suma"
 SD = r"sd|s\.d|st\.? ?dev|std\.? ?dev|std|deviation"
-SURE = f"{MEAN}|{SUM}|{SD}"
+SURE = f"{MEAN}|{SUM}|{SD}"  # no specimen is called so
 #: The names of each statistic, and its value in each column.
 STATISTICS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     MEAN: lambda v: np.nanmean(v, axis=0),
