@@ -105,9 +105,8 @@ class ShapeEmbedding(TransformerMixin, ShapeEstimator):
         mu = as_single(self.mean_, "mean_")
         Z = matched_preshapes(points, mu, self.free_start_)
         vectors = weigh(embed(Z, mu), self.weights_).view(float)
-        output = getattr(self, "_sklearn_output_config", {}).get(
-            "transform", get_config()["transform_output"]
-        )
+        asked_for = getattr(self, "_sklearn_output_config", {})
+        output = asked_for.get("transform", get_config()["transform_output"])
         return vectors.reshape(*batch_axes(points), -1) if output == "default" else vectors
 
     def inverse_transform(self, vectors: ArrayLike) -> np.ndarray:

@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import clone
-from tqdm import tqdm
 
 from ._utils import checks
 from ._utils.points import Points, as_complex, as_sample
-from ._utils.threads import PIECE, in_pieces, one_blas_thread
+from ._utils.threads import PIECE, in_pieces, one_blas_thread, with_progress
 from .embedding import long_axis
 from .kendall import align, preshape
 from .model import ShapeModel
@@ -19,7 +18,6 @@ from .model.specimens import specimen_numbers, training_preshapes
 from .shapes import Shapes
 
 MEASURES = ("generalization", "specificity", "log_density")
-PATIENCE = 3  # seconds before a progress bar appears
 
 
 def grade_curves(query_grades: ArrayLike, ranked_grades: ArrayLike) -> pd.DataFrame:
@@ -88,11 +86,7 @@ def mad(a: Points, b: Points) -> Any:
     5.0
     """
     z = as_complex(a)
-    return _mad(z, as_complex(b, m=z.shape[-1]))
-
-
-def _mad(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    return np.abs(a - b).max(axis=-1)
+    return np.abs(z - as_complex(b, m=z.shape[-1])).max(axis=-1)
 
 
 def _sample(points: Points, least: int) -> Any:
@@ -140,7 +134,7 @@ def generalization(model: ShapeModel, points: Points, progress: bool = True) -> 
     """
     sample = _sample(points, 3)
     errors, everyone = np.empty(len(sample)), np.arange(len(sample))
-    for i in tqdm(everyone, "leave one out", delay=PATIENCE, leave=False, disable=not progress):
+    for i in with_progress(everyone, "leave one out", progress):
         fitted = clone(model).fit(sample[everyone != i])
         left_out = preshape(sample[i])
         errors[i] = _percent(mad(fitted.reconstruct(left_out), left_out), fitted.mean_)
@@ -183,7 +177,7 @@ def specificity(
     shapes, errors = as_sample(align(points, model.mean_)), np.empty(n_draws)
 
     def work(rows: slice) -> None:
-        errors[rows] = _mad(draws[rows, None], shapes).min(axis=1)
+        errors[rows] = mad(draws[rows, None], shapes).min(axis=1)
 
     in_pieces(work, n_draws, PIECE // shapes.size)
     return _percent(errors, model.mean_)
@@ -288,9 +282,7 @@ def learning_curves(
     orders = [rng.permutation(len(sample)) for _ in range(checks.count("repeats", repeats))]
     runs = [(repeat, size, name) for repeat in range(repeats) for size in sizes for name in models]
     rows = []
-    for repeat, size, name in tqdm(
-        runs, "learning curves", delay=PATIENCE, leave=False, disable=not progress
-    ):
+    for repeat, size, name in with_progress(runs, "learning curves", progress):
         train, test = orders[repeat][:size], orders[repeat][size:]
         fitted = clone(models[name]).fit(sample[train])
         row = {"model": name, "size": size, "repeat": repeat, "nodes": len(fitted.nodes_), "dof": fitted.dof_}

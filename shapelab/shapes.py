@@ -93,9 +93,8 @@ class Shapes:
         self.points[np.isnan(z)] = np.nan
         n = len(self.points)
         self.ids = np.array([str(i) for i in range(n)], object) if names is None else names
-        self.meta = (
-            pd.DataFrame(index=range(n)) if meta is None else pd.DataFrame(meta).reset_index(drop=True)
-        )
+        table = pd.DataFrame(index=range(n)) if meta is None else pd.DataFrame(meta)
+        self.meta = table.reset_index(drop=True)
         self.free_start = checks.flag("free_start", free_start) or has_free_start(points)
         self.closed = checks.flag("closed", closed) or self.free_start
         self.y_down = checks.flag("y_down", y_down)
@@ -267,12 +266,8 @@ def _checked_curves(curves: Any, m: int) -> list[list[int]] | None:
         return None
     for curve in curves:
         numbers = np.asarray(curve)
-        if (
-            numbers.ndim != 1
-            or len(numbers) < 2
-            or numbers.dtype.kind not in "iu"
-            or not np.isin(numbers, range(m)).all()
-        ):
+        is_list = numbers.ndim == 1 and len(numbers) >= 2 and numbers.dtype.kind in "iu"
+        if not is_list or not np.isin(numbers, range(m)).all():
             raise ValueError(
                 f"each of the curves must list two or more point numbers from 0 to {m - 1}; got {curve!r}"
             )

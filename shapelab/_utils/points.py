@@ -90,9 +90,7 @@ def as_complex(
     elif array.ndim >= 2 and array.shape[-1] == 2:
         z = np.ascontiguousarray(array, float).view(complex)[..., 0]
     else:
-        cause = (
-            "these look 3-D, and only 2-D shapes are handled" if array.shape[-1:] == (3,) else "no x, y axis"
-        )
+        cause = "these look 3-D, which is not handled" if array.shape[-1:] == (3,) else "no x, y axis"
         raise ValueError(f"points must have shape (m, 2) or (n, m, 2); got {array.shape}: {cause}")
     if m is not None:
         require_count(z, m, ids)

@@ -6,7 +6,7 @@ idle, forks and concurrent callers are safe, and Ctrl-C is heard between two pie
 
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
@@ -15,11 +15,13 @@ from typing import Any
 import joblib
 import scipy.linalg  # noqa: F401  SciPy has a BLAS of its own, which must be loaded to be limited
 from threadpoolctl import ThreadpoolController
+from tqdm import tqdm
 
 from . import checks
 
 #: The numbers in one piece of work: enough to hide Python's overhead, and few enough to stay in the cache.
 PIECE = 2**16
+PATIENCE = 1  # seconds before a progress bar appears
 
 
 @cache
@@ -101,3 +103,8 @@ def in_pieces(work: Callable[[slice], Any], n: int, size: int, n_jobs: int | Non
     for other in others:
         if not other.cancel():
             other.result()
+
+
+def with_progress(steps: Iterable[Any], what: str, wanted: bool = True) -> Iterable[Any]:
+    """The steps of a job, with a bar that appears only if the job is long, and goes when it ends."""
+    return tqdm(steps, what, delay=PATIENCE, leave=False, disable=not wanted)

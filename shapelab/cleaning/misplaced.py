@@ -140,9 +140,8 @@ def strays(z: np.ndarray, mean: np.ndarray) -> np.ndarray:
                 offsets[own], deviations[own] = model.surprises(residuals[own])
 
     judge(np.ones(n, bool))
-    usual = (
-        np.maximum(np.nanmedian(np.where(present, deviations, np.nan), axis=0), np.median(deviations)) + TINY
-    )
+    by_point = np.nanmedian(np.where(present, deviations, np.nan), axis=0)
+    usual = np.maximum(by_point, np.median(deviations)) + TINY
     found, specimens = np.zeros(z.shape, bool), np.arange(n)
     suspects = present.sum(axis=1) >= LEAST_POINTS
     least_slip = FAR * length(mean)

@@ -48,9 +48,7 @@ def _traced_runs(sample: Shapes, kept: np.ndarray) -> list[Change]:
     m, runs = sample.shape[1], [curve for curve in sample.curves or [] if (np.diff(curve) == 1).all()]
     ends = [(run[0], run[-1]) for run in runs] + ([(0, m - 1), (1, m - 1)] if sample.closed else [])
     place = {int(point): j for j, point in enumerate(kept)}
-    return [
-        Change(place[first], place[last], True) for first, last in ends if first in place and last in place
-    ]
+    return [Change(place[a], place[b], whole_run=True) for a, b in ends if a in place and b in place]
 
 
 def _reordered(z: np.ndarray, mean: np.ndarray, runs: list[Change]) -> tuple[list[list[Change]], np.ndarray]:

@@ -31,10 +31,8 @@ def _bodies(n: int, rng: np.random.Generator) -> np.ndarray:
     wedge = vary(0.015, 0.025)  # taller at the back
     lean = vary(0, 0.03)
     flare = vary(0.015, 0.015)  # wider below
-    corners = [
-        x * (width - y * flare) + y * lean + 1j * y * (0.5 + x * wedge)
-        for x, y in [(1, 1), (-1, 1), (-1, -1), (1, -1)]
-    ]
+    signs = [(1, 1), (-1, 1), (-1, -1), (1, -1)]
+    corners = [x * (width - y * flare) + y * lean + 1j * y * (0.5 + x * wedge) for x, y in signs]
     hollows = vary(0.035, 0.022), vary(0.075, 0.025), vary(0.055, 0.025), vary(0.04, 0.018)
     sides = []
     for side, steps in enumerate(np.diff([*CORNERS, N_POINTS])):
@@ -159,9 +157,8 @@ def simulate_radiographs(n: int = 30, size: int = 128, random_state: Any = 0) ->
     >>> films.shape, films.images[0].shape
     ((2, 34, 2), (64, 64))
     """
-    checks.require_memory(
-        checks.count("n", n) * checks.count("size", size, least=SMALLEST) ** 2, "these images"
-    )
+    n, size = checks.count("n", n), checks.count("size", size, least=SMALLEST)
+    checks.require_memory(n * size**2, "these images")
     rng = checks.generator(random_state)
     bodies, grades = upright_vertebrae(3 * n, rng)
     y, x = np.mgrid[:size, :size] / size - 0.5

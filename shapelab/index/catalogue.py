@@ -115,9 +115,8 @@ class ProcrustesCatalogue(Catalogue):
         super().__init__(points, weights, free_start)
         self.name = name
         self._last_matched: dict[bytes, Sieve] = {}
-        if (
-            self.weights is not None and not free_start
-        ):  # from the points, so that an error names its specimen
+        # At once, and from the points, so that an error names its specimen.
+        if self.weights is not None and not free_start:
             self._fixed = Procrustes(require_sample(preshape(points, self.weights)))
 
     def checked(self, weights: Any) -> np.ndarray | None:
@@ -141,9 +140,8 @@ class ProcrustesCatalogue(Catalogue):
     def searches(self, points: Points, free_start: bool, reflect: bool, weights: Any) -> Iterator[list[Form]]:
         if not free_start:
             metric = self._fixed if weights is None else ReweightedProcrustes(self._sieve, weights)
-            yield [
-                Form(metric, Q) for Q in self._ways(preshape(points, self.in_force(weights)), False, reflect)
-            ]
+            weighted = preshape(points, self.in_force(weights))
+            yield [Form(metric, Q) for Q in self._ways(weighted, False, reflect)]
         elif weights is not None:
             centre(points, weights)  # names a query that has no shape under them
             for Q in preshape(points).reshape(-1, len(weights)):
@@ -156,15 +154,13 @@ class ProcrustesCatalogue(Catalogue):
 
     def _matched_to(self, ways: list[np.ndarray], weights: np.ndarray) -> list[Form]:
         """A query and perhaps its mirror image, each with the whole sample in its own numbering."""
-        Z, known = self.preshapes, self._last_matched
-        sieves = [
-            known.get(Q.tobytes()) or Sieve(match_starts(Z, Q, upright=False).apply(Z), self.ids)
-            for Q in ways
-        ]
-        self._last_matched = {Q.tobytes(): sieve for Q, sieve in zip(ways, sieves)}
-        return [
-            Form(ReweightedProcrustes(sieve, weights), preshape(Q, weights)) for Q, sieve in zip(ways, sieves)
-        ]
+        Z, known, self._last_matched = self.preshapes, self._last_matched, {}
+        forms = []
+        for Q in ways:
+            sieve = known.get(Q.tobytes()) or Sieve(match_starts(Z, Q, upright=False).apply(Z), self.ids)
+            self._last_matched[Q.tobytes()] = sieve
+            forms.append(Form(ReweightedProcrustes(sieve, weights), preshape(Q, weights)))
+        return forms
 
     def reported(self, distances: np.ndarray, weights: Any) -> np.ndarray:
         return METRICS[self.name](distances)

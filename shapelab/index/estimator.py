@@ -2,7 +2,8 @@
 
 import logging
 import math
-from typing import Any, NamedTuple, Self
+from types import SimpleNamespace
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,16 +24,6 @@ from .tree import Tree, usual_leaf_size
 
 # With fewer shapes, a scan answers a query within a millisecond, and no tree repays its compiling:
 LARGE = 20_000
-
-
-class _Settings(NamedTuple):
-    """The options as `fit` checked them. Changing an option has no effect until the next fit."""
-
-    reflect: bool
-    free_start: bool | None
-    leaf_size: int
-    pca: bool
-    algorithm: str
 
 
 class ShapeIndex(ShapeEstimator):
@@ -121,6 +112,9 @@ class ShapeIndex(ShapeEstimator):
         """
         checks.choice("metric", self.metric, (*METRICS, "embedding"))
         checks.choice("free_start", self.free_start, (None, False, True))
+        checks.choice("algorithm", self.algorithm, ("auto", "tree", "scan"))
+        checks.flag("reflect", self.reflect)
+        checks.flag("pca", self.pca)
         thread_count(self.n_jobs)
         self.free_start_ = has_free_start(points) if self.free_start is None else bool(self.free_start)
         if self.metric == "embedding":
@@ -130,13 +124,8 @@ class ShapeIndex(ShapeEstimator):
         self._meta = points.meta.copy() if isinstance(points, Shapes) else None
         n = len(self._catalogue.preshapes)
         leaf_size = usual_leaf_size(n) if str(self.leaf_size) == "auto" else self.leaf_size
-        self._settings = _Settings(
-            checks.flag("reflect", self.reflect),
-            self.free_start,
-            checks.count("leaf_size", leaf_size),
-            checks.flag("pca", self.pca),
-            checks.choice("algorithm", self.algorithm, ("auto", "tree", "scan")),
-        )
+        self._settings = SimpleNamespace(**self.get_params())  # a later change waits for the next fit
+        self._settings.leaf_size = checks.count("leaf_size", leaf_size)
         self._trees: dict[Metric, Tree | None] = {}
         self._tree(self._catalogue.metric(self.free_start_))
         self.n_leaves_ = count_leaves(n, self._settings.leaf_size)
@@ -157,9 +146,8 @@ class ShapeIndex(ShapeEstimator):
                 cause = f"the tree needs numba, which failed ({type(error).__name__}: {first_line})"
                 if settings.algorithm == "tree":
                     raise RuntimeError(f"{cause}; algorithm='auto' gives the same hits without it") from error
-                logging.getLogger("shapelab").warning(
-                    f"shapelab: {cause}. Searches will scan, which is slower."
-                )
+                notice = f"shapelab: {cause}. Searches will scan, which is slower."
+                logging.getLogger("shapelab").warning(notice)
                 self._trees[metric] = None
         return self._trees.get(metric)
 

@@ -97,18 +97,10 @@ class Hits:
         """
         k = self.indices.shape[-1]
         n = self.indices.size // k
-        table = pd.DataFrame(
-            {
-                "query": np.repeat(
-                    np.arange(n).astype(str) if self._query_ids is None else self._query_ids, k
-                ),
-                "rank": np.tile(np.arange(1, k + 1), n),
-                "id": self.ids.ravel(),
-                "distance": self.distances.ravel(),
-                "reflected": self.reflected.ravel(),
-                "shift": self.shifts.ravel(),
-            }
-        )
+        queries = np.arange(n).astype(str) if self._query_ids is None else self._query_ids
+        table = pd.DataFrame({"query": np.repeat(queries, k), "rank": np.tile(np.arange(1, k + 1), n)})
+        own = {"id": self.ids, "distance": self.distances, "reflected": self.reflected, "shift": self.shifts}
+        table = table.assign(**{name: values.ravel() for name, values in own.items()})
         if self._meta is None:
             return table
         meta = self._meta.iloc[self.indices.ravel()].rename(columns={name: f"meta_{name}" for name in table})

@@ -38,9 +38,8 @@ class Candidates(NamedTuple):
     @classmethod
     def room(cls, n: int, count: int, forms: int) -> Self:
         """Arrays for a source to fill."""
-        return cls(
-            np.empty((n, count), int), np.empty((n, count, forms)), np.empty(n), *np.zeros((2, n), int)
-        )
+        positions, distances = np.empty((n, count), int), np.empty((n, count, forms))
+        return cls(positions, distances, np.empty(n), np.zeros(n, int), np.zeros(n, int))
 
 
 class Source(Protocol):
@@ -123,9 +122,8 @@ def exact_distances(form: Form, positions: np.ndarray, radius: np.ndarray, n_job
 
     def work(pairs: slice) -> None:
         query, column = queries[pairs], columns[pairs]
-        distances[query, column] = form.metric.distances(
-            form.queries[query], positions[query, column], radius[query]
-        )
+        asked, stored = form.queries[query], positions[query, column]
+        distances[query, column] = form.metric.distances(asked, stored, radius[query])
 
     in_pieces(work, len(queries), 4 * PIECE // form.queries.shape[1], n_jobs)
     return distances
@@ -156,9 +154,8 @@ class Scan:
             positions = squared.argpartition(count - 1)[:, :count]
             bounds = np.sqrt(np.take_along_axis(squared, positions, axis=1).clip(0))
             found.beyond[batch] = bounds[:, -1]
-            found.positions[batch] = positions = np.sort(
-                np.where(bounds <= radius[batch, None], positions, -1)
-            )
+            positions = np.sort(np.where(bounds <= radius[batch, None], positions, -1))
+            found.positions[batch] = positions
             for f, form in enumerate(asked):
                 found.distances[batch, :, f] = exact_distances(form, positions, radius[batch], n_jobs)
 

@@ -58,9 +58,8 @@ class Tree:
         """The candidates that queries need for each hit: 1 if the bounds are exact, and more if they are loose."""
         rows, (queries, k, count) = self.metric.rows, TRIAL
         asked = rows[:: len(rows) // queries + 1].copy()
-        found = self.candidates(
-            [Form(self.metric, asked)], min(count, len(rows)), np.full(len(asked), np.inf), n_jobs
-        )
+        no_limit = np.full(len(asked), np.inf)
+        found = self.candidates([Form(self.metric, asked)], min(count, len(rows)), no_limit, n_jobs)
         radius = np.sort(found.distances[..., 0])[:, :k].max(axis=1, keepdims=True)
         vectors = self.metric.vectors(rows[found.positions.ravel()]).reshape(*found.positions.shape, -1)
         bounds = np.linalg.norm(vectors - self.metric.vectors(asked)[:, None], axis=2)
@@ -82,9 +81,8 @@ class Tree:
             codes, errors = zip(*(self._encode(form.queries) for form in asked))
             margin = self.error + np.max(errors, axis=0)
             limits = self.encoder.greatest_square(radius[batch], margin)
-            squares, slots, *counts = walk.nearest(
-                self.layout, np.stack(codes, axis=1), count, limits, self.home
-            )
+            probes = np.stack(codes, axis=1)
+            squares, slots, *counts = walk.nearest(self.layout, probes, count, limits, self.home)
             found.node_tests[batch], found.leaves[batch] = counts
             full = slots[:, 0] >= 0  # the worst comes first
             found.beyond[batch] = np.where(full, self.encoder.least_distance(squares[:, 0], margin), np.inf)

@@ -27,9 +27,8 @@ def procrustes_mean(Z: np.ndarray, unique: bool = True) -> np.ndarray:
     if n >= m and not by_products:
         scatter = Z.T @ Z.conj()
         values, mean = _leading(scatter)
-    elif (
-        not by_products
-    ):  # the n × n inner products have the same eigenvalues, and give μ as a sum of the shapes
+    elif not by_products:
+        # The n × n inner products have the same eigenvalues, and give μ as a combination of the shapes.
         values, combination = _leading(Z.conj() @ Z.T)
         mean = combination @ Z
         mean /= norm(mean)

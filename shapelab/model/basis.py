@@ -43,9 +43,8 @@ class Basis:
         return as_points(deviations / self.turn).mT
 
     def _shares(self, deviations: np.ndarray) -> dict[Node, np.ndarray]:
-        return packets.energy_shares(
-            packets.table(self._signals(compressed(deviations)), self.wavelet, self.levels)
-        )
+        signals = self._signals(compressed(deviations))
+        return packets.energy_shares(packets.table(signals, self.wavelet, self.levels))
 
     def analyse(self, deviations: np.ndarray) -> list[np.ndarray]:
         """For each node, the coefficients of x and then of y: (n, 2 · its length)."""

@@ -8,6 +8,8 @@ The greater β, the surer the rule. Every pair of a rule and a β is weighed by 
 of held-out specimens, and the answer is the weighted mean of them all. The plain frequencies compete too.
 """
 
+from itertools import product
+
 import numpy as np
 from scipy.special import softmax
 
@@ -40,9 +42,8 @@ class Calibration:
         self.leads = np.maximum(np.median(lags[..., min(1, len(sizes) - 1)], axis=1), np.finfo(float).eps)
 
         lags, truth = self._lags(scores), (np.arange(len(labels)), labels)
-        logs = [
-            [np.log(self._one(lags, rule, beta)[truth]).sum() for beta in BETAS] for rule in range(len(lags))
-        ]
+        pairs = product(range(len(lags)), BETAS)
+        logs = [np.log(self._one(lags, rule, beta)[truth]).sum() for rule, beta in pairs]
         logs = np.append(logs, np.log(self.frequencies[labels]).sum()) / OVERLAP
         logs[-1] += np.log(len(logs) - 1)  # beforehand, it is an even bet that shape says nothing about class
         weights = softmax(logs)

@@ -157,9 +157,8 @@ class ShapeClassifier(ClassifierMixin, ShapeEstimator):
         probabilities = np.empty((len(Z), len(self.classes_)))
 
         def work(rows: slice) -> None:
-            probabilities[rows] = self._calibration.probabilities(
-                self._rules.scores(tangent(Z[rows], self._mu))
-            )
+            scores = self._rules.scores(tangent(Z[rows], self._mu))
+            probabilities[rows] = self._calibration.probabilities(scores)
 
         in_pieces(work, len(Z), PIECE // Z.shape[1])
         return probabilities.reshape(*batch_axes(points), -1)
@@ -216,10 +215,8 @@ class Rules:
         deviations, r = compressed(deviations), max(r, 1)
         variance = np.sum(np.abs(deviations) ** 2) / (r * 2 * v.shape[1]) + prior.floor
         self.pooled = [prior.posterior(deviations, r, ridge=ridge * variance) for ridge in (0, *RIDGES)]
-        self.scatters = [
-            np.linalg.svd(self.pooled[0].whiten(compressed(group - centre)), full_matrices=False)
-            for group, centre in zip(groups, self.centres)
-        ]
+        whitened = [self.pooled[0].whiten(compressed(group - group.mean(axis=0))) for group in groups]
+        self.scatters = [np.linalg.svd(rows, full_matrices=False) for rows in whitened]
 
     def scores(self, v: np.ndarray) -> np.ndarray:
         """Log-densities (rules, n, classes), less anything that all classes share."""

@@ -48,10 +48,8 @@ class StudentT:
     def log_density(self, Z: np.ndarray) -> np.ndarray:
         """Of pre-shapes (n, m)."""
         white = self._whiten(Z)
-        return (
-            student(np.vecdot(white, white), self.freedom, self.dimension)
-            - self.covariance.log_determinant / 2
-        )
+        standard = student(np.vecdot(white, white), self.freedom, self.dimension)
+        return standard - self.covariance.log_determinant / 2
 
     def sample(self, n: int, rng: np.random.Generator) -> np.ndarray:
         """n random pre-shapes. A draw of t is a Gaussian one, at a scale that is itself drawn."""

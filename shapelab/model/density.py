@@ -275,8 +275,5 @@ class ShapeModel(DensityMixin, ShapeEstimator):
 
         shape = (*batch_axes(points), len(mu))
         completed = like(points, orders.undo(filled).reshape(shape))
-        return (
-            (completed, orders.undo(std).reshape(shape))
-            if checks.flag("return_std", return_std)
-            else completed
-        )
+        std = orders.undo(std).reshape(shape)
+        return (completed, std) if checks.flag("return_std", return_std) else completed

@@ -34,9 +34,8 @@ class IndependentNodes:
         self.dimension = sum(len(std) for std, _ in self.components)
 
     def _shapes(self, scores: list[np.ndarray]) -> np.ndarray:
-        return self.centre + self.basis.synthesise(
-            [s @ axes for s, (_, axes) in zip(scores, self.components)]
-        )
+        blocks = [own @ axes for own, (_, axes) in zip(scores, self.components)]
+        return self.centre + self.basis.synthesise(blocks)
 
     def sample(self, n: int, rng: np.random.Generator) -> np.ndarray:
         """n random pre-shapes."""
@@ -46,11 +45,9 @@ class IndependentNodes:
     def reconstruct(self, Z: np.ndarray) -> np.ndarray:
         """Project each node onto its axes, and hold each score within REACH standard deviations."""
         blocks = self.basis.analyse(turned_onto(Z, self.mu) - self.centre)
-        scores = [
-            np.clip(block @ axes.T, -REACH * std, REACH * std)
-            for block, (std, axes) in zip(blocks, self.components)
-        ]
-        return self._shapes(scores)
+        scores = [block @ axes.T for block, (_, axes) in zip(blocks, self.components)]
+        held = [own.clip(-REACH * std, REACH * std) for own, (std, _) in zip(scores, self.components)]
+        return self._shapes(held)
 
     @cached_property
     def covariance(self) -> Covariance:

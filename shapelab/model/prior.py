@@ -7,7 +7,7 @@ in any order, can also be warped with the plane that it lies in, which moves nea
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import solve_triangular
+from scipy.linalg import block_diag, solve_triangular
 from scipy.optimize import minimize
 from scipy.spatial import KDTree
 from scipy.special import digamma, gammaln
@@ -79,21 +79,10 @@ def possible_scales(mu: np.ndarray, basis: Basis, deviations: np.ndarray) -> lis
     warps = np.vstack([warps, 1j * warps]) * long_axis(mu)
     smooth = {f"{name} warps": np.tile(values**power, 2) for name, power in SMOOTHNESS.items()}
 
-    parts = np.zeros((len(local) + len(smooth), 2 * m + len(warps)))
-    parts[: len(local), : 2 * m] = list(local.values())
-    parts[len(local) :, 2 * m :] = list(smooth.values())
+    parts = block_diag(list(local.values()), list(smooth.values()))
     parts /= parts.sum(axis=1, keepdims=True)
-    return [
-        Scales(
-            [*local, *smooth],
-            axes,
-            parts[:, : 2 * m],
-            parts[:, 2 * m :],
-            axes.coordinates(warps),
-            axes.coordinates(poses(mu)),
-        )
-        for axes in choices
-    ]
+    names, (D, E) = [*local, *smooth], np.hsplit(parts, [2 * m])
+    return [Scales(names, one, D, E, one.coordinates(warps), one.coordinates(poses(mu))) for one in choices]
 
 
 # Choosing the prior: the weights w and the strength ν under which the training shapes are most probable.
@@ -172,22 +161,19 @@ def log_evidence(prior: Prior, X: np.ndarray, r: int) -> Evidence:
 
     # The derivatives with respect to the logarithm of each variance in D and E, and each weight's share of those.
     shown = a / 2 * np.sum((sample_root @ residuals) ** 2, axis=0)
-    promised = (
-        r / 2 * (1 - np.concatenate([np.sum(hat_root**2, axis=0), np.sum(normal_root**2, axis=0)[warps]]))
-    )
+    leverages = np.concatenate([np.sum(hat_root**2, axis=0), np.sum(normal_root**2, axis=0)[warps]])
+    promised = r / 2 * (1 - leverages)
     shares = nu * prior.weights[:, None] * np.hstack([scales.local / D, scales.smooth / E])
-    by_strength = np.sum(shown - promised) + nu / 2 * (
-        np.sum(digamma(upper) - digamma(lower)) - log_det_sample
-    )
+    by_freedom = np.sum(digamma(upper) - digamma(lower)) - log_det_sample
+    by_strength = np.sum(shown - promised) + nu / 2 * by_freedom
     return Evidence(evidence, shares @ shown, shares @ promised, by_strength)
 
 
 def _inverse_root(matrix: np.ndarray) -> tuple[np.ndarray, float]:
     """R with Rᵀ R the inverse of a positive definite matrix, and the logarithm of the matrix's determinant."""
     lower = np.linalg.cholesky(matrix)
-    return solve_triangular(lower, np.eye(len(lower)), lower=True, check_finite=False), 2 * np.log(
-        lower.diagonal()
-    ).sum()
+    root = solve_triangular(lower, np.eye(len(lower)), lower=True, check_finite=False)
+    return root, 2 * np.log(lower.diagonal()).sum()
 
 
 def best_prior(choices: list[Scales], deviations: np.ndarray, r: int) -> Prior:

@@ -20,9 +20,8 @@ def outward_normals(z: np.ndarray) -> np.ndarray:
     leaving = phase(np.roll(z, -1) - z)
     tangents = phase(leaving + np.roll(leaving, 1))  # half way between the two sides that meet there
     to_the_right = -1j * tangents
-    return (
-        to_the_right if signed_area(z) >= 0 else -to_the_right
-    )  # going anticlockwise, the outside is on the right
+    # Going anticlockwise, the outside is on the right.
+    return to_the_right if signed_area(z) >= 0 else -to_the_right
 
 
 def length(z: np.ndarray) -> float:

@@ -166,11 +166,8 @@ def renumber(outlines: Points, shift: ArrayLike, reverse: ArrayLike = False) -> 
     [[2.0, 1.0], [2.0, 2.0], [1.0, 2.0], [1.0, 1.0]]
     """
     centre(outlines)  # refuses a collapsed one
-    return like(
-        outlines,
-        fourier.renumber(as_complex(outlines), checks.numbers("shift", shift), reverse),
-        curves=None,
-    )
+    renumbered = fourier.renumber(as_complex(outlines), checks.numbers("shift", shift), reverse)
+    return like(outlines, renumbered, curves=None)
 
 
 def correspond(outlines: Points, to: Points | None = None) -> Any:

@@ -72,9 +72,8 @@ class Run:
 
     def advance(self, moves: np.ndarray) -> None:
         """Move each point that far along."""
-        self.fractions = with_gaps_opened(
-            self.fractions + moves / (self.track.length or 1), self.usual, self.track.closed
-        )
+        moved = self.fractions + moves / (self.track.length or 1)
+        self.fractions = with_gaps_opened(moved, self.usual, self.track.closed)
 
     def positions(self) -> np.ndarray:
         """Of the sliding points."""

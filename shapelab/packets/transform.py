@@ -165,9 +165,8 @@ def span(node: Node, length: int) -> slice:
 def _checked_basis(nodes: Iterable[Node], length: int) -> list[Node]:
     ordered = sorted(nodes, key=lambda node: span(node, length).start)
     edges = [edge for node in ordered for edge in (span(node, length).start, span(node, length).stop)]
-    if [0, *edges[1::2]] != [*edges[::2], length] or any(
-        i >> level or length >> level == 0 for level, i in ordered
-    ):
+    exist = all(0 <= index < 2**level <= length for level, index in ordered)
+    if not exist or [0, *edges[1::2]] != [*edges[::2], length]:
         raise ValueError(f"the nodes {ordered} are not a basis for {length} samples")
     return ordered
 

@@ -26,9 +26,7 @@ WINDOW = 12  # steps inwards and outwards: enough to see a rim, and what lies be
 TRACKS = {0: 1, -2: 2, 2: 2, -5: 2, 5: 2, -11: 3, 11: 3}  # steps to the side: steps between readings
 # Grey levels beyond about 1 / SQUEEZE of the usual contrast are compressed, so that none dominates:
 SQUEEZE = 2
-GRID = (
-    24  # places across an outline, for the level of its inside: a few hundred in all, which drowns the noise
-)
+GRID = 24  # places across an outline: a few hundred then give the level of its inside, free of noise
 BLANK = 1e-9  # added to the contrast, which is 0 on a blank image
 
 # The examples that it learns from. Chosen by trial, to be about as wrong as a template placed by eye.
@@ -209,9 +207,8 @@ class BoundaryModel(BaseEstimator):
                 patch = Patch(image, even, usual_reach(even))
             except ValueError as error:
                 raise ValueError(f"image {i}: {error}") from None
-            examples += [
-                _examples(patch, truth, _rough_template(even, rng), rng) for _ in range(templates_each)
-            ]
+            for _ in range(templates_each):
+                examples.append(_examples(patch, truth, _rough_template(even, rng), rng))
 
         features, labels = map(np.concatenate, zip(*examples))
         network = MLPClassifier(**NETWORK, random_state=int(rng.integers(2**31)))

@@ -77,11 +77,7 @@ def _explained(
     precision = np.linalg.inv(covariance)
     trusting = precision @ surprise
     # The first of these is that none strayed.
-    log_odds, answers, members = (
-        [np.zeros(1)],
-        [trusting[None]],
-        [np.zeros_like(trusting[None])],
-    )
+    log_odds, answers, members = [np.zeros(1)], [trusting[None]], [np.zeros((1, m))]
     for share in ARC_SHARES:
         steps = np.arange(max(round(share * m), 1))
         arcs = (np.arange(ARC_STARTS)[:, None] * m // ARC_STARTS + steps) % m
@@ -130,9 +126,8 @@ class Guide:
 
         noise = crowding * (MEASURED * reach) ** 2 / (clarity**SHARPNESS + LEAST_WEIGHT)
         surprise = across @ (displacement(found) - expected)
-        explained, astray = _explained(
-            surprise, across @ covariance @ across.T + np.diag(noise), clarity, reach
-        )
+        expected_spread = across @ covariance @ across.T + np.diag(noise)
+        explained, astray = _explained(surprise, expected_spread, clarity, reach)
         likeliest = expected + covariance @ across.T @ explained
         doubt = np.maximum(astray, 1 - clarity / NO_EDGE) * (clarity < CLEAR)
         return Guess((self.mean + likeliest.view(complex)) * pose + template.mean(), doubt)

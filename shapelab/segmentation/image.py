@@ -70,9 +70,7 @@ class Patch:
         pixels -= pixels.min()
         if pixels.max() > 0:
             pixels /= pixels.max()
-        self.channels = [
-            gaussian_filter(channel, blur, mode="nearest") for channel in np.moveaxis(pixels, 2, 0)
-        ]
+        self.pixels = gaussian_filter(pixels, blur, mode="nearest", axes=(0, 1))
 
     def _mended(self, pixels: np.ndarray, z: np.ndarray, reach: float) -> np.ndarray:
         """Refuse unusable pixels under the template or within its reach, and replace those further out."""
@@ -103,7 +101,8 @@ class Patch:
         """The channels at complex positions, (*z.shape, channels). The border pixels go on for ever."""
         local = z - self.corner
         coordinates = np.array([local.imag, local.real])
-        values = [map_coordinates(channel, coordinates, order=1, mode="nearest") for channel in self.channels]
+        channels = np.moveaxis(self.pixels, 2, 0)
+        values = [map_coordinates(channel, coordinates, order=1, mode="nearest") for channel in channels]
         return np.stack(values, axis=-1)
 
     def grey_at(self, z: np.ndarray) -> np.ndarray:

@@ -108,10 +108,6 @@ class Locator:
         peaks = best == ndimage.maximum_filter(best, 2 * int(APART * self.template.std()) + 1)
         rows, columns = np.nonzero(peaks & (best >= min(NEARLY * best.max(), best.max())))
         chosen = np.argsort(-best[rows, columns], kind="stable")[:RIVALS]
-        return [
-            Place(
-                self._in_pixels(self.template * POSES[poses[row, column]] + complex(column, row)),
-                best[row, column],
-            )
-            for row, column in zip(rows[chosen], columns[chosen])
-        ]
+        rows, columns = rows[chosen], columns[chosen]
+        placed = POSES[poses[rows, columns], None] * self.template + (columns + 1j * rows)[:, None]
+        return list(map(Place, self._in_pixels(placed), best[rows, columns]))

@@ -105,12 +105,9 @@ def between_places(costs: np.ndarray, stiffness: np.ndarray, path: np.ndarray) -
     places = path + np.array([[-1], [0], [1]])
     own = np.pad(costs, ((0, 0), (1, 1)), constant_values=np.inf)[np.arange(len(path)), places + 1]
     free = np.isfinite(own).all(axis=0)  # a point that has a forbidden place beside it stays
-    jumps = (
-        stiffness * (np.roll(path, -1) - places) ** 2
-        + np.roll(stiffness, 1) * (np.roll(path, 1) - places) ** 2
-    )
-    inner, middle, outer = np.where(free, own + jumps, 0)
+    ahead = stiffness * (np.roll(path, -1) - places) ** 2
+    behind = np.roll(stiffness, 1) * (np.roll(path, 1) - places) ** 2
+    inner, middle, outer = np.where(free, own + ahead + behind, 0)
     curvature = inner + outer - 2 * middle
-    return np.divide(inner - outer, 2 * curvature, out=np.zeros(len(path)), where=curvature > 0).clip(
-        -0.5, 0.5
-    )
+    least = np.divide(inner - outer, 2 * curvature, out=np.zeros(len(path)), where=curvature > 0)
+    return least.clip(-0.5, 0.5)

@@ -7,12 +7,11 @@ from scipy import fft
 from scipy.ndimage import gaussian_filter1d
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
-from tqdm import tqdm
 
 from .._utils import checks
 from .._utils.estimators import atomic_fit
 from .._utils.points import as_points, as_sample
-from .._utils.threads import one_blas_thread
+from .._utils.threads import one_blas_thread, with_progress
 from ..io.images import as_images, image_ids
 from ..kendall.alignment import laid_on
 from ..kendall.mean import procrustes_mean
@@ -36,7 +35,6 @@ FINE_BLUR = 0.7  # in those points: rounds the corners of the coarse outline, wh
 FINE_SMOOTHNESS = 0.5  # half the usual, since the outline is all but found; by trial
 # The cost of moving a whole reach: that search is for detail, and must not jump to another edge:
 FINE_HOLD = 8
-PATIENCE = 1  # seconds before a progress bar appears
 
 
 class Segmenter(BaseEstimator):
@@ -154,9 +152,7 @@ class Segmenter(BaseEstimator):
         images = as_images(images)
         ids, prior = image_ids(images), Guide(self.prior_, self.locator_.template)
         outlines, confidences = np.empty((len(images), FINE), complex), np.empty(len(images))
-        for i in tqdm(
-            range(len(images)), "segmenting", delay=PATIENCE, leave=False, disable=not self.progress
-        ):
+        for i in with_progress(range(len(images)), "segmenting", self.progress):
             grey = grey_image(images[i], f"image {ids[i]}")
             try:
                 outlines[i], confidences[i] = self._outline(grey, prior)
@@ -202,9 +198,7 @@ class Segmenter(BaseEstimator):
     def _outline(self, grey: np.ndarray, prior: Guide) -> tuple[np.ndarray, float]:
         """The object's outline (FINE,) in one image, and the confidence in it."""
         places = self.locator_.find(grey)
-        fitting = [
-            place for place in places if overhang(grey, place.outline).max() < usual_reach(place.outline)
-        ]
+        fitting = [at for at in places if overhang(grey, at.outline).max() < usual_reach(at.outline)]
         if not fitting:  # the image is too small to hold the object
             return _doubled(places[0].outline), 0.0
         searches = [BoundarySearch(grey, place.outline, self.boundary_, None) for place in fitting]
