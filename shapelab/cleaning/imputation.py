@@ -11,7 +11,7 @@ from ..kendall.alignment import CLEARLY_NEARER, both_distances, laid_on, majorit
 from ..kendall.mean import procrustes_mean
 from ..kendall.preshapes import preshape
 from ..model import ShapeModel
-from ..model.completion import require_enough
+from ..model.covariance import require_enough
 from ..shapes import Shapes, like
 
 FOLDS = 5  # a specimen is completed by a model of the other four fifths

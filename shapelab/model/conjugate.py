@@ -11,7 +11,7 @@ from scipy.special import gammaln
 
 from ..embedding import from_tangent, tangent
 from .basis import Basis
-from .completion import Gap
+from .covariance import Gap
 from .paper import REACH
 from .prior import best_prior, possible_scales
 

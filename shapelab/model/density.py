@@ -16,8 +16,8 @@ from ..kendall.preshapes import centroid, centroid_size, phase, preshape, turned
 from ..kendall.starts import WholeOrders, match_starts, matched_preshapes
 from ..shapes import like
 from .basis import Basis
-from .completion import fill, require_enough
 from .conjugate import StudentT
+from .covariance import fill, require_enough
 from .paper import IndependentNodes
 from .specimens import distinct, training_preshapes
 

@@ -8,8 +8,7 @@ from scipy.linalg import block_diag
 from ..embedding import compressed
 from ..kendall.preshapes import poses, preshape, turned_onto
 from .basis import Basis
-from .completion import Gap
-from .covariance import Covariance, plain_axes
+from .covariance import Covariance, Gap, plain_axes
 
 REACH = 3  # standard deviations, within which the paper holds a reconstruction
 RANK = 1e-12  # a variance below this share of its node's greatest is rounding

@@ -15,7 +15,7 @@ from ..kendall import distance
 from ..kendall.preshapes import centroid_size, phase, preshape
 from ..kendall.starts import whole_order
 from ..model import ShapeModel
-from ..model.completion import unit_steps
+from ..model.covariance import unit_steps
 from ..outline.geometry import outward_normals
 
 FURTHEST = 0.3  # a template this far from the prior's mean is a shape of another kind
