@@ -15,7 +15,7 @@ import pandas as pd
 
 from .._utils.checks import listed
 from .records import MOST_CELLS, damaged, open_archive
-from .text import NUMBER, UNCALCULATED, read_text, typed
+from .text import NUMBER, UNCALCULATED, numbers_in, read_text, typed
 
 Rows = list[tuple[int, list[str]]]  # each with its line number
 WORKBOOKS = (".xlsx", ".xlsm", ".xls")
@@ -32,6 +32,10 @@ def guarded(text: str) -> str:
     return GUARD + text if FORMULA.match(text) and not NUMBER.fullmatch(text) else text
 
 
+def _unguarded(cell: str) -> str:
+    return cell.removeprefix(GUARD) if FORMULA.match(cell) else cell
+
+
 def _cells(text: str, separator: str) -> Rows:
     if separator == " ":
         text = re.sub(r"(?m) $", "", re.sub(r"[^\S\n]+", " ", text))
@@ -40,12 +44,7 @@ def _cells(text: str, separator: str) -> Rows:
         rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader if "".join(row).strip()]
     except csv.Error as error:
         raise ValueError(f"line {reader.line_num}: {error}") from None
-    if GUARD in text:
-        return [
-            (i, [cell.removeprefix(GUARD) if FORMULA.match(cell) else cell for cell in row])
-            for i, row in rows
-        ]
-    return rows
+    return [(line, list(map(_unguarded, row))) for line, row in rows] if GUARD in text else rows
 
 
 def text_rows(text: str) -> Rows:
@@ -58,7 +57,7 @@ def text_rows(text: str) -> Rows:
         rows = [[cell for cell in row if cell] for _, row in _cells(sample, separator)]
         if 2 * sum(len(row) > 1 for row in rows) <= len(rows):
             return -1
-        return sum(bool(NUMBER.fullmatch(cell)) for row in rows for cell in row) / sum(map(len, rows))
+        return sum(map(numbers_in, rows)) / sum(map(len, rows))
 
     best = max("\t;|,", key=merit)
     spaces_between_numbers = re.search(r"\d,\d+ +-?\d|\d +-?\d+,\d", sample)
@@ -68,30 +67,29 @@ def text_rows(text: str) -> Rows:
 
 
 def _sheet_rows(lines: Iterable[Any]) -> Rows:
-    rows, count = [], 0
+    rows, scanned, width = [], 0, 0
     for i, line in enumerate(lines, 1):
-        if (count := count + len(line) + 1) > MOST_CELLS:
-            raise ValueError(f"a sheet has more than the limit of {MOST_CELLS:,} cells")
+        scanned += len(line) + 1
         if any(cells := ["" if value is None else str(value).strip() for value in line]):
             rows.append((i, cells))
-    width = max((len(cells) for _, cells in rows), default=0)
-    if width * len(rows) > MOST_CELLS:
-        raise ValueError(f"a sheet has more than the limit of {MOST_CELLS:,} cells")
+            width = max(width, len(cells))
+        if max(scanned, width * len(rows)) > MOST_CELLS:
+            raise ValueError(f"a sheet has more than the limit of {MOST_CELLS:,} cells")
     return [(i, cells + [""] * (width - len(cells))) for i, cells in rows]
 
 
+def _value(stored: Any, written: Any) -> Any:
+    """Of a cell, from what the workbook stores for it and from what was written in it, which may be a formula."""
+    is_empty = stored.value is None and stored.data_type != "str"  # "str" is a formula that gave empty text
+    return UNCALCULATED if is_empty and written.data_type == "f" else stored.value
+
+
 def _values(stored: Any, written: Any) -> Iterator[list[Any]]:
-    """The rows of a sheet, from its stored values and from the same sheet as it was written, with its formulas."""
+    """The rows of a sheet, from its stored values and from the same sheet as it was written."""
     for sheet in stored, written:
         sheet.reset_dimensions()  # the size that a sheet declares is often wrong
     for cells, formulas in zip(stored.rows, written.rows):
-        yield [
-            # The type "str" with no value is a formula that gave empty text.
-            UNCALCULATED
-            if formula.data_type == "f" and cell.value is None and cell.data_type != "str"
-            else cell.value
-            for cell, formula in zip(cells, formulas)
-        ]
+        yield list(map(_value, cells, formulas))
 
 
 def sheets(path: Path) -> dict[str, Rows]:
@@ -117,7 +115,6 @@ def columns_of(rows: Rows, width: int) -> list[list[str]]:
             raise ValueError(
                 f"line {line}: {len(row)} cells where {width} are expected; is there a stray separator?"
             )
-    for line, row in rows:
         if RAGGED * len(row) < width:
             raise ValueError(f"line {line}: {len(row)} cells where {width} are expected")
     return [[row[j] if j < len(row) else "" for _, row in rows] for j in range(width)]
@@ -173,6 +170,11 @@ def _frame(path: Path, on: str) -> pd.DataFrame:
     )
 
 
+def _as_id(key: Any) -> str:
+    """As text. pandas turns 7 into 7.0 in a column that has a gap."""
+    return str(int(key)) if isinstance(key, float) and key.is_integer() else str(key).strip()
+
+
 def joined(meta: pd.DataFrame, ids: np.ndarray, table: Any, on: str) -> pd.DataFrame:
     """`meta`, which has a row for each of `ids`, with the columns of `table` beside it.
 
@@ -187,11 +189,7 @@ def joined(meta: pd.DataFrame, ids: np.ndarray, table: Any, on: str) -> pd.DataF
             f"the table has no column {on!r}, only {listed(table.columns)}; name the ids' with on="
         )
     table = table[table[on].notna() & (table[on] != "")]
-    keys = [
-        str(int(key)) if isinstance(key, float) and key.is_integer() else str(key).strip()
-        for key in table[on]
-    ]
-    table = table.assign(**{on: keys})
+    table = table.assign(**{on: list(map(_as_id, table[on]))})
     table = table[~table.astype(str).duplicated()].set_index(on)
     if repeated := [key for key, n in Counter(table.index).items() if n > 1]:
         raise ValueError(f"the table has different rows for the repeated ids {listed(repeated)}")

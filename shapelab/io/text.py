@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ UNCALCULATED = "#FORMULA?"  # stands for a formula whose value its workbook does
 THOUSANDS = r"-?[1-9]\d{0,2}(,\d{3})+"  # a number whose commas may group its digits
 GROUPED = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")  # one whose point may
 OUT_OF_PLACE = 10  # times smaller than the whole numbers around it
+SAY_DECIMAL = "may mark decimals or thousands; say which sign marks decimals with decimal=',' or decimal='.'"
 
 
 def read_text(path: Path, encoding: str | None) -> str:
@@ -37,6 +39,11 @@ def natural(name: Any) -> list[Any]:
     return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d{1,99})", str(name).lower()))]
 
 
+def numbers_in(cells: Sequence[str]) -> int:
+    """How many of the cells are numbers."""
+    return sum(bool(NUMBER.fullmatch(cell)) for cell in cells)
+
+
 def _require_no_thousands(cells: Sequence[str], line_of: Callable[[int], int]) -> None:
     """Refuse numbers such as 1.220 that would be tiny fractions among whole numbers, and fit in as thousands."""
     dotted = []
@@ -47,10 +54,7 @@ def _require_no_thousands(cells: Sequence[str], line_of: Callable[[int], int]) -
             return
     whole = [float(cell) for cell in cells if re.fullmatch(r"[0-9]{1,3}", cell)] if dotted else []
     if whole and OUT_OF_PLACE * max(abs(float(cells[i])) for i in dotted) < np.median(whole):
-        raise ValueError(
-            f"line {line_of(dotted[0])}: the point in {cells[dotted[0]]!r} may mark decimals or thousands; "
-            "say which sign marks decimals with decimal=',' or decimal='.'"
-        )
+        raise ValueError(f"line {line_of(dotted[0])}: the point in {cells[dotted[0]]!r} {SAY_DECIMAL}")
 
 
 def parse_numbers(
@@ -59,20 +63,15 @@ def parse_numbers(
     """Numbers written with a decimal point or comma. Blanks such as NA become NaN."""
     if decimal is None:
         _require_no_thousands(cells, line_of)
-    try:
+    with suppress(ValueError):  # plain numbers are read in one call, and any others cell by cell
         if decimal != "," and np.isfinite(values := np.array(cells, float)).all():
             return values
-    except ValueError:
-        pass
     commas = [i for i, cell in enumerate(cells) if "," in cell and NUMBER.fullmatch(cell)]
     if commas and decimal is None:
         points = any("." in cell and cell != "." for cell in cells)
         grouped = all(re.fullmatch(THOUSANDS, cells[i]) for i in commas)
         if points or (grouped and any(re.fullmatch(r"-?[1-9]\d{0,2}", cell) for cell in cells)):
-            raise ValueError(
-                f"line {line_of(commas[0])}: the comma in {cells[commas[0]]!r} may mark decimals or thousands; "
-                "say which sign marks decimals with decimal=',' or decimal='.'"
-            )
+            raise ValueError(f"line {line_of(commas[0])}: the comma in {cells[commas[0]]!r} {SAY_DECIMAL}")
     signs = {",": "", "−": "-"} if decimal == "." else {",": ".", "−": "-"} | ({".": ""} if decimal else {})
     table, values = str.maketrans(signs), np.full(len(cells), np.nan)
     for i, cell in enumerate(cells):
@@ -95,16 +94,9 @@ def typed(cells: list[str]) -> list[Any]:
     filled = [cell for cell in cells if cell.lower() not in BLANKS]
     commas = [cell for cell in filled if "," in cell]
     ambiguous = commas and all(re.fullmatch(THOUSANDS, cell) for cell in commas)
-    if (
-        filled
-        and not ambiguous
-        and all(NUMBER.fullmatch(cell) and not re.match(r"0\d|\d{16}", cell) for cell in filled)
-    ):
-        try:
-            values = parse_numbers(cells, lambda _: 0)
-            return (
-                values.astype(int) if all(re.fullmatch(r"-?\d+", cell) for cell in cells) else values
-            ).tolist()
-        except ValueError:
-            pass
+    numeric = all(NUMBER.fullmatch(cell) and not re.match(r"0\d|\d{16}", cell) for cell in filled)
+    if filled and numeric and not ambiguous:
+        whole = all(re.fullmatch(r"-?\d+", cell) for cell in cells)
+        with suppress(ValueError):
+            return parse_numbers(cells, lambda _: 0).astype(int if whole else float).tolist()
     return [cell or None for cell in cells]

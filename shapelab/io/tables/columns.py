@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ..._utils.checks import listed
 from ..._utils.points import coordinate_names
 from ..records import NoCoordinates, three_d
-from ..text import BLANKS, NUMBER, natural
+from ..text import BLANKS, natural, numbers_in
 
 SPECIMEN = [
     r"(specimen|individual|indiv|ind|sample|shape|outline|object|spec)(id|name|no)?",
@@ -67,12 +67,10 @@ def named(patterns: list[str], names: Collection[str]) -> list[str]:
 def pixel_axes(header: list[str]) -> Pair | None:
     """The columns that hold the column and the row of a pixel, unless a series beside them holds the points."""
     plain = [_plain(name) for name in header]
-    found = (
-        Pair("*", plain.index(x), plain.index(y), "axis2" in plain)
-        for x, y in PIXEL_AXES
-        if {x, y} <= {*plain}
-    )
-    return None if series_in(header) else next(found, None)
+    for x, y in PIXEL_AXES:
+        if x in plain and y in plain and not series_in(header):
+            return Pair("*", plain.index(x), plain.index(y), "axis2" in plain)
+    return None
 
 
 def pairs_in(header: list[str]) -> list[Pair]:
@@ -106,9 +104,7 @@ def series_in(header: list[str]) -> dict[str, list[int]]:
 def is_numeric(cells: list[str]) -> bool:
     """Whether a column is mostly numbers. One bad cell is then an error, not a reason to ignore the column."""
     filled = [cell for cell in cells[:SAMPLED] if cell.lower() not in BLANKS]
-    return 2 * sum(bool(NUMBER.fullmatch(cell)) for cell in filled) > len(filled) or (
-        not filled and any(cells)
-    )
+    return 2 * numbers_in(filled) > len(filled) if filled else any(cells)
 
 
 def in_runs(cells: list[str]) -> bool:
@@ -131,7 +127,7 @@ def is_counter(cells: list[str]) -> bool:
 def _is_landmark(pair: Pair, header: list[str], table: Table) -> bool:
     cells = table[pair.x][:SAMPLED] + table[pair.y][:SAMPLED]
     words = any(cell[:1].isalpha() and cell.lower() not in BLANKS for cell in cells)
-    is_text = words and not any(map(NUMBER.fullmatch, cells))
+    is_text = words and not numbers_in(cells)
     describes = pair.stem != "*" and (NO_LANDMARK.fullmatch(pair.stem) or header[pair.x] in IMAGEJ)
     return not is_text and not describes
 
@@ -171,17 +167,12 @@ def _of_our_own_table(header: list[str], table: Table, pairs: list[Pair]) -> lis
 
 def _require_one_set(pairs: list[Pair]) -> None:
     """Refuse pairs that may be the same points twice, such as raw and aligned ones."""
-    sizes = {
-        family: size
-        for family, size in Counter(pair.family for pair in pairs).items()
-        if "#" in family and size >= 3
-    }
-    two_of_one_size = len(set(sizes.values())) < len(sizes)
-    if two_of_one_size:
+    families = Counter(pair.family for pair in pairs if "#" in pair.family)
+    sizes = {family: size for family, size in families.items() if size >= 3}
+    if len(set(sizes.values())) < len(sizes):
         raise ValueError(f"there may be several sets of coordinates ({listed(sizes)}); {SAY_COLUMNS}")
-    if any(
-        count > 1 for stem, count in Counter(pair.stem for pair in pairs).items() if re.search(r"\d", stem)
-    ):
+    numbered = [pair.stem for pair in pairs if pair.family in families]
+    if len(set(numbered)) < len(numbered):
         raise ValueError(f"a coordinate's name is repeated; {SAY_COLUMNS}")
     if len(pairs) in (0, 2):
         raise ValueError(f"several pairs of columns look like coordinates; {SAY_COLUMNS}")

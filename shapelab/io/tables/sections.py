@@ -12,7 +12,7 @@ import numpy as np
 from ..._utils.checks import listed
 from ..records import NoCoordinates
 from ..spreadsheets import Rows, over_row_names
-from ..text import BLANKS, NUMBER
+from ..text import BLANKS, NUMBER, numbers_in
 from .columns import Columns, pairs_in, pixel_axes, series_in
 
 UNIT = re.compile(r"[(\[]?(|-|px|pixels?|[µumc]?m)[)\]]?", re.IGNORECASE)
@@ -37,10 +37,6 @@ class Entries(NamedTuple):
     others: Columns
 
 
-def _numbers_in(row: list[str]) -> int:
-    return sum(bool(NUMBER.fullmatch(cell)) for cell in row)
-
-
 def _is_comment(row: list[str], width: int) -> bool:
     """Whether a row begins with #, and is not a row of the table with an id such as #12."""
     first, full = row[0], len(row) == width
@@ -49,13 +45,13 @@ def _is_comment(row: list[str], width: int) -> bool:
     if width <= 2:
         return True
     if re.match(r"#( |$)", first):
-        return not (full and _numbers_in(row) >= 2)
-    return not (_numbers_in(row) >= 2 or (full and (any(row[1:]) or re.fullmatch(r"#\S*\d", first))))
+        return not (full and numbers_in(row) >= 2)
+    return not (numbers_in(row) >= 2 or (full and (any(row[1:]) or re.fullmatch(r"#\S*\d", first))))
 
 
 def _is_title(row: list[str]) -> bool:
     """Whether a row between bare x, y rows is words, such as the name of the next specimen."""
-    return row[0][:1].isalpha() and row[0].lower() not in BLANKS and not _numbers_in(row)
+    return row[0][:1].isalpha() and row[0].lower() not in BLANKS and not numbers_in(row)
 
 
 def _as_header(row: list[str], width: int) -> list[str] | None:
@@ -65,7 +61,7 @@ def _as_header(row: list[str], width: int) -> list[str] | None:
         if len(row) != width:
             return None
     called_coordinates = any("coord" in prefix for prefix in series_in(row))
-    return row if _numbers_in(row) < 2 and (pairs_in(row) or pixel_axes(row) or called_coordinates) else None
+    return row if numbers_in(row) < 2 and (pairs_in(row) or pixel_axes(row) or called_coordinates) else None
 
 
 def _numbers_its_columns(rows: Rows) -> bool:
@@ -88,18 +84,18 @@ def _first_numbers(rows: Rows) -> int:
 
     def is_title(row: list[str]) -> bool:  # such as "Leaf 1 of 2020", above rows of nothing but numbers
         return (
-            _numbers_in(last) == len(last) != len(row)
+            numbers_in(last) == len(last) != len(row)
             and row[0][:1].isalpha()
-            and 2 * _numbers_in(row) <= len(row)
+            and 2 * numbers_in(row) <= len(row)
         )
 
-    start = next((t for t, (_, row) in enumerate(rows) if _numbers_in(row) >= 2 and not is_title(row)), None)
+    start = next((t for t, (_, row) in enumerate(rows) if numbers_in(row) >= 2 and not is_title(row)), None)
     if start is None:
         raise NoCoordinates("no rows of coordinates were found")
     if start + 1 < len(rows) and _numbers_its_columns(rows[start:]):
         return start + 1
     while start and len(above := rows[start - 1][1]) == len(rows[start][1]):
-        if not _numbers_in(above) and not all(cell and cell.lower() in BLANKS for cell in above[-2:]):
+        if not numbers_in(above) and not all(cell and cell.lower() in BLANKS for cell in above[-2:]):
             break
         start -= 1  # the first point is missing or damaged, and no title
     for line, row in rows[:start]:
@@ -117,7 +113,7 @@ def _header_and_rest(rows: Rows, width: int) -> tuple[list[str], list[str], Rows
     for at, row in rows[:MOST_TITLES]:
         if header := _as_header(row, width):
             if not any(
-                _numbers_in(above) >= max(2, width) for line, above in plain[:MOST_TITLES] if line < at
+                numbers_in(above) >= max(2, width) for line, above in plain[:MOST_TITLES] if line < at
             ):
                 return header, row, [(line, below) for line, below in plain if line > at]
             break
@@ -131,7 +127,7 @@ def _header_and_rest(rows: Rows, width: int) -> tuple[list[str], list[str], Rows
 def sections(rows: Rows) -> Sections:
     """Titles, comments, repeated headers and a row of units are set aside."""
     widths = Counter(
-        len(row) for _, row in rows if not row[0].startswith("#") and _numbers_in(row[:MOST_TITLES])
+        len(row) for _, row in rows if not row[0].startswith("#") and numbers_in(row[:MOST_TITLES])
     )
     width = (widths or Counter(len(row) for _, row in rows) or Counter([0])).most_common(1)[0][0]
     header, written, rest = _header_and_rest(rows, width)
