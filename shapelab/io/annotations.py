@@ -80,9 +80,8 @@ def records_of(marks: Iterable[Mark], tool: str) -> list[Record]:
         seen[place] += 1
         described = (mark.attributes or {}) | {"image": mark.image, "label": mark.label}
         meta = {key: value for key, value in described.items() if isinstance(value, str | int | float)}
-        meta |= {
-            key: str(value) for key, value in meta.items() if isinstance(value, int) and abs(value) >= 2**63
-        }
+        too_long = [key for key, value in meta.items() if isinstance(value, int) and abs(value) >= 2**63]
+        meta |= {key: str(meta[key]) for key in too_long}  # for a column of 64-bit numbers
         record = Record(name or None, NO_POINTS, meta, kind=mark.kind, y_down=True, labels=mark.names)
         if mark.kind == "points":
             record.points = _points(mark.parts[0])
@@ -93,6 +92,8 @@ def records_of(marks: Iterable[Mark], tool: str) -> list[Record]:
 
 
 # JSON: LabelMe, COCO, VIA and GeoJSON
+
+GEOJSON_KINDS = {"Point": "point", "MultiPoint": "points", "LineString": "line"}
 
 
 def _labelme(data: dict) -> Iterator[Mark]:
@@ -118,9 +119,8 @@ def _coco(data: dict) -> Iterator[Mark]:
         if keypoints:
             x, y, labelled = np.array(keypoints, float).reshape(-1, 3).T
             points = np.where(labelled > 0, [x, y], np.nan).T
-            yield Mark(
-                "points", [points], *where, names=[str(name) for name in category.get("keypoints", ())]
-            )
+            names = [str(name) for name in category.get("keypoints", ())]
+            yield Mark("points", [points], *where, names=names)
 
 
 def _via(data: dict) -> Iterator[Mark]:
@@ -142,16 +142,11 @@ def _geojson(features: list) -> Iterator[Mark]:
     for feature in features:
         geometry, properties = feature.get("geometry", feature) or {}, feature.get("properties") or {}
         kind, at = geometry.get("type", "empty feature"), geometry.get("coordinates", [])
-        polygons = {"Polygon": [at], "MultiPolygon": at}.get(kind)
-        if polygons is not None:
+        if kind in ("Polygon", "MultiPolygon"):
+            polygons = [at] if kind == "Polygon" else at
             kind, parts = "polygon", [rings[0] for rings in polygons]  # any further rings are holes
         else:
-            others = {
-                "Point": ("point", [[at]]),
-                "MultiPoint": ("points", [at]),
-                "LineString": ("line", [at]),
-            }
-            kind, parts = others.get(kind, (kind, []))
+            kind, parts = GEOJSON_KINDS.get(kind, kind), [[at] if kind == "Point" else at]
         classification = properties.get("classification")  # QuPath's
         label = classification.get("name") if isinstance(classification, dict) else classification
         yield Mark(kind, parts, None, label or properties.get("name"), attributes=properties)
@@ -197,9 +192,8 @@ def _cvat_mark(shape: Element, image: str | None, label: str | None) -> Mark:
     if shape.tag == "skeleton":
         nodes = shape.findall("points")
         points = [point for node in nodes for point in _listed_points(node)]
-        return Mark(
-            "points", [points], image, label, None, [node.attrib["label"] for node in nodes], attributes
-        )
+        names = [node.attrib["label"] for node in nodes]
+        return Mark("points", [points], image, label, names=names, attributes=attributes)
     points = _listed_points(shape) if "points" in shape.attrib else []
     kind = "line" if shape.tag == "polyline" else "point" if len(points) == 1 else shape.tag
     return Mark(kind, [points], image, label, shape.get("group_id"), attributes=attributes)
@@ -207,9 +201,9 @@ def _cvat_mark(shape: Element, image: str | None, label: str | None) -> Mark:
 
 def _cvat(root: Element) -> Iterator[Mark]:
     for image in root.findall("image"):
-        yield from (
-            _cvat_mark(shape, image.get("name"), shape.get("label")) for shape in image if shape.tag != "tag"
-        )
+        for shape in image:
+            if shape.tag != "tag":
+                yield _cvat_mark(shape, image.get("name"), shape.get("label"))
     for track in root.findall("track"):  # in a video
         for shape in track:
             if shape.get("outside") != "1":
@@ -222,9 +216,8 @@ def _dlib(root: Element) -> Iterator[Mark]:
             parts = box.findall("part")
             points = [(part.attrib["x"], part.attrib["y"]) for part in parts]
             names = [part.attrib["name"] for part in parts]
-            yield Mark(
-                "points" if parts else "box", [points], image.get("file"), box.findtext("label"), names=names
-            )
+            kind = "points" if parts else "box"
+            yield Mark(kind, [points], image.get("file"), box.findtext("label"), names=names)
 
 
 def parse_xml(text: str) -> list[Record]:

@@ -23,6 +23,7 @@ ENDINGS = (
 )
 #: Medical images, each by its endings, or by the place and the text of its signature.
 SCANS = {"NIfTI": ((".nii", ".nii.gz"), 344, b"n+1\0"), "DICOM": ((".dcm", ".dicom"), 128, b"DICM")}
+READ_ME = re.compile("readme|licen[cs]e")
 TOP = 20_000  # characters: a format shows itself within these
 #: The kinds of record that have a shape, as a box or a circle has not.
 SHAPES = ("", "points", "line", "polygon")
@@ -100,17 +101,13 @@ def parse(path: Path, settings: Settings) -> list[Record]:
 
 def _listing(folder: Path, endings: tuple[str, ...]) -> list[Path]:
     """The files with these endings, in natural order, but for hidden ones and read-me files."""
-    paths = [
-        path
-        for path in folder.rglob("*")
-        if path.name.lower().endswith(endings)
-        and path.is_file()
-        and not any(part.startswith((".", "~$", "__")) for part in path.relative_to(folder).parts)
-        and not re.match(r"readme|licen[cs]e", path.name.lower())
-    ]
-    return sorted(
-        paths, key=lambda p: ([natural(part) for part in p.relative_to(folder).with_suffix("").parts], p)
-    )
+    keys = {}
+    for path in folder.rglob("*"):
+        name, inside = path.name.lower(), path.relative_to(folder)
+        hidden = any(part.startswith((".", "~$", "__")) for part in inside.parts)
+        if name.endswith(endings) and path.is_file() and not hidden and not READ_ME.match(name):
+            keys[path] = [natural(part) for part in inside.with_suffix("").parts]
+    return sorted(keys, key=lambda path: (keys[path], path))
 
 
 def _wanted(found: list[Record], outlines: bool) -> list[Record]:

@@ -92,10 +92,8 @@ class ImageFile:
 
 def as_images(images: Any) -> list[Any]:
     """A list of arrays and `ImageFile`s, from arrays or paths, or from one array (rows, columns), file or folder."""
-    if isinstance(images, str | PathLike) and Path(images).expanduser().is_dir():
-        files = [
-            p for p in Path(images).expanduser().iterdir() if p.suffix.lower() in IMAGES and p.name[0] != "."
-        ]
+    if isinstance(images, str | PathLike) and (folder := Path(images).expanduser()).is_dir():
+        files = [path for path in folder.iterdir() if path.suffix.lower() in IMAGES and path.name[0] != "."]
         images = sorted(files, key=lambda path: natural(path.name))
     elif not isinstance(images, Iterable) or isinstance(images, str) or _is_one_image(images):
         images = [images]
@@ -112,9 +110,7 @@ def as_images(images: Any) -> list[Any]:
 
 def _is_one_image(images: Any) -> bool:
     """An array whose last axis is as short as colours are is one image, and not a stack of very narrow ones."""
-    return isinstance(images, np.ndarray) and (
-        images.ndim == 2 or (images.ndim == 3 and images.shape[2] <= 4)
-    )
+    return isinstance(images, np.ndarray) and images.ndim in (2, 3) and images.shape[2:] <= (4,)
 
 
 def image_ids(images: list[Any]) -> list[str]:

@@ -15,6 +15,7 @@ from .text import natural
 SHARED_NAMES = 1.5
 # For a curve that is stored pixel by pixel: enough for its bends, and few beside the landmarks.
 CURVE_POINTS = 20
+SAY_CURVES = "Respace the curves with curve_points="
 
 
 def _plain(name: str) -> str:
@@ -27,9 +28,8 @@ def _require_one_spelling(records: list[Record], labels: list[list[str]]) -> Non
     counts = Counter(name for own in labels for name in own)
     nearly_all = {name for name, count in counts.items() if count == len(records) - 1}
     for record, own in zip(records, labels):
-        if (odd := [name for name in own if counts[name] == 1]) and (
-            lacking := sorted(nearly_all - set(own))
-        ):
+        odd = [name for name in own if counts[name] == 1]
+        if odd and (lacking := sorted(nearly_all - set(own))):
             raise ValueError(
                 f"{record} has a point {odd[0]!r}, where the others have {lacking[0]!r}. Spell them alike or, "
                 "if they are two points, write NA for the missing ones"
@@ -94,19 +94,14 @@ def _count(record: Record) -> int:
 
 def _curve_numbers(records: list[Record]) -> list[list[int]] | None:
     """The point numbers of each curve, which all the records that have curves must share."""
-    layouts = {(len(r.points), *map(len, r.curves.values())): r for r in records if r.curves}
+    layouts = {(len(r.points), tuple(map(len, r.curves.values()))): r for r in records if r.curves}
     if len(layouts) > 1:
-        raise ValueError(
-            "; ".join(
-                f"{r} has {sizes[0]} landmarks and curves of {sizes[1:]} points"
-                for sizes, r in layouts.items()
-            )
-            + ". Respace the curves with curve_points="
-        )
+        found = [f"{r} has {m} landmarks and curves of {k} points" for (m, k), r in layouts.items()]
+        raise ValueError(f"{'; '.join(found)}. {SAY_CURVES}")
     if not layouts:
         return None
-    sizes, record = layouts.popitem()
-    ends = np.cumsum(sizes)
+    (landmarks, sizes), record = layouts.popitem()
+    ends = np.cumsum([landmarks, *sizes])
     curves = [list(range(first, last)) for first, last in zip(ends, ends[1:]) if last - first > 1]
     return [curve + curve[:1] for curve in curves] if record.kind == "polygon" else curves
 
@@ -120,9 +115,7 @@ def landmarks_of(
     m = Counter(map(_count, records)).most_common(1)[0][0]
     if odd := [record for record in records if _count(record) != m]:
         shown = "; ".join(f"{record} has {_count(record)} points" for record in odd[:20])
-        advice = (
-            "Respace the curves with curve_points=" if odd[0].curves else "Write NA for a missing landmark"
-        )
+        advice = SAY_CURVES if odd[0].curves else "Write NA for a missing landmark"
         raise ValueError(
             f"{shown}{' (and more)' * (len(odd) > 20)}, where the others have {m}. "
             f"{advice} or, if these are outlines, use read_outlines"

@@ -16,16 +16,14 @@ RUN = re.compile(r"-?[0-9]*\.[0-9]++(?:[eE][-+]?[0-9]++)?(?:-[0-9]*\.[0-9]++(?:[
 
 def _words(row: str) -> list[str]:
     """A line's labels and numbers, with any numbers that touch set apart."""
-    return [
-        part for word in row.split() for part in (TOUCHING.split(word) if RUN.fullmatch(word) else [word])
-    ]
+    pieces = [TOUCHING.split(word) if RUN.fullmatch(word) else [word] for word in row.split()]
+    return [part for parts in pieces for part in parts]
 
 
 def parse_nts(text: str, decimal: str | None) -> list[Record]:
     """The rows of the matrix, or with two columns the one specimen that it is."""
-    lines = [
-        (i, _words(row)) for i, row in enumerate(text.split("\n"), 1) if row.strip()[:1] not in ("", '"', "'")
-    ]
+    rows_of_text = enumerate(text.split("\n"), 1)
+    lines = [(i, _words(row)) for i, row in rows_of_text if row.strip()[:1] not in ("", '"', "'")]
     first, words = lines[0] if lines else (1, [])
     if not (header := NTS_HEADER.fullmatch(" ".join(words).lower())):
         raise ValueError(
@@ -75,9 +73,8 @@ def _matrix(rows: list[tuple[int, str]], decimal: str | None) -> tuple[np.ndarra
     for (line, row), parts in zip(rows, cells):
         if len(parts) < 2 or row.count("\t") > 2:
             raise ValueError(f"line {line}: expected a name, an x and a y, but found {row[:60]!r}")
-    values = parse_numbers(
-        [cell for parts in cells for cell in parts[-2:]], lambda i: rows[i // 2][0], decimal
-    )
+    numbers = [cell for parts in cells for cell in parts[-2:]]
+    values = parse_numbers(numbers, lambda i: rows[i // 2][0], decimal)
     return values.reshape(-1, 2), [parts[0] for parts in cells if len(parts) == 3]
 
 

@@ -41,10 +41,10 @@ def _smoothed_if_pixels(z: np.ndarray) -> np.ndarray:
     z = z[z != np.roll(z, 1)]
     sides = np.roll(z, -1) - z
     across, down = np.abs(sides.real), np.abs(sides.imag)
-    steps = np.maximum(across, down) / np.maximum(across, down).min()
-    on_grid = np.allclose(steps, steps.round()) and np.all(
-        (across * down == 0) | np.isclose(across, down, atol=0)
-    )
+    longer = np.maximum(across, down)
+    steps = longer / longer.min()
+    straight_or_diagonal = (across * down == 0) | np.isclose(across, down, atol=0)
+    on_grid = np.allclose(steps, steps.round()) and straight_or_diagonal.all()
     turns = np.count_nonzero(~np.isclose(np.sign(sides), np.sign(np.roll(sides, 1))))
     if not on_grid or turns < LEAST_TURNS or not LEAST_STEPS <= steps.sum() <= MOST_STEPS:
         return z
@@ -78,12 +78,9 @@ def _joined(curves: list[np.ndarray], record: Record, closed: bool) -> np.ndarra
             f"its path crosses itself widely, so its points are not in order round an outline. {anyway}"
         )
     if _is_open(chain) or (record.kind == "line" and z[0] != z[-1]):
-        what = (
-            "it is an open curve"
-            if len(chain) == 1
-            else f"its {len(chain)} curves do not join, and leave it open"
-        )
-        raise ValueError(f"{what}. {anyway}")
+        if len(chain) == 1:
+            raise ValueError(f"it is an open curve. {anyway}")
+        raise ValueError(f"its {len(chain)} curves do not join, and leave it open. {anyway}")
     return z
 
 

@@ -71,7 +71,7 @@ def _read(path: Any, settings: Settings) -> tuple[list[Record], bool]:
     if not done:
         raise ValueError(f"{path}: no specimen has any coordinates")
     if len(done) < len(records):
-        names = checks.listed(record.id for record in records if record.blank)
+        names = listed(record.id for record in records if record.blank)
         warnings.warn(f"not digitised, and kept with every point missing: {names}", stacklevel=3)
     apply_scales(done)
     return records, one_direction(done, settings.y_down)
@@ -152,9 +152,8 @@ def read_landmarks(
     """
     if curve_points not in (None, 0):
         checks.count("curve_points", curve_points, least=2)
-    records, y_down = _read(
-        path, Settings(False, decimal, columns, layout, id_column, sheet, encoding, y_down)
-    )
+    settings = Settings(False, decimal, columns, layout, id_column, sheet, encoding, y_down)
+    records, y_down = _read(path, settings)
     points, curves = landmarks_of([record for record in records if not record.blank], curve_points)
     return _shapes(path, records, points, y_down=y_down, curves=curves)
 

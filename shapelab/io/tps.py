@@ -27,9 +27,8 @@ def _rows_of_xy(text: str, start: int, end: int, count: int, what: str, decimal:
     cells = body.split()
 
     def rows() -> list[tuple[int, list[str]]]:
-        return [
-            (i, row.split()) for i, row in enumerate(body.split("\n"), line_at(text, start)) if row.strip()
-        ]
+        lines = enumerate(body.split("\n"), line_at(text, start))
+        return [(i, row.split()) for i, row in lines if row.strip()]
 
     if len(cells) != 2 * count or not re.fullmatch(r"(?:\s*+\S++[^\S\n]++\S++[^\S\n]*+(?:\n|$))*+\s*+", body):
         found = rows()
@@ -150,8 +149,5 @@ def parse_pts(text: str, decimal: str | None) -> list[Record]:
     header, start, end = PTS_HEADER.search(text), text.find("{"), text.rfind("}")
     if not header or not 0 <= start < end or text[end + 1 :].strip():
         raise ValueError("line 1: a .pts file needs 'n_points:' and then its points between { and }")
-    return [
-        Record(
-            None, _rows_of_xy(text, start + 1, end, int(header[1]), "the .pts header", decimal), y_down=True
-        )
-    ]
+    points = _rows_of_xy(text, start + 1, end, int(header[1]), "the .pts header", decimal)
+    return [Record(None, points, y_down=True)]

@@ -86,9 +86,7 @@ def write_tps(shapes: Points, path: str | PathLike[str]) -> None:
         "ID": list(shapes.ids),
         "IMAGE": list(text["image"]),
         "SCALE": ["" if np.isnan(scale) else repr(scale) for scale in scales.tolist()],
-        "COMMENT": [
-            f"{comment} {NEGATED}".strip() if shapes.y_down else comment for comment in text["comment"]
-        ],
+        "COMMENT": list((text["comment"] + f" {NEGATED}").str.strip() if shapes.y_down else text["comment"]),
     }
     landmarks, *curves = _blocks(shapes)
     lines = []
@@ -113,15 +111,13 @@ def _cell(value: Any) -> Any:
     value = value.item() if isinstance(value, np.number | np.bool_) else value
     if pd.api.types.is_scalar(value) and pd.isna(value):
         return None
-    return (
-        value if isinstance(value, int) or (isinstance(value, float) and np.isfinite(value)) else str(value)
-    )
+    is_number = isinstance(value, int) or (isinstance(value, float) and np.isfinite(value))
+    return value if is_number else str(value)
 
 
 def _csv(rows: list[list[Any]]) -> bytes:
-    csv.writer(file := io.StringIO()).writerows(
-        [guarded(c) if isinstance(c, str) else c for c in row] for row in rows
-    )
+    writer = csv.writer(file := io.StringIO())
+    writer.writerows([guarded(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
     return file.getvalue().encode("utf-8-sig")  # without the mark, Excel assumes another encoding
 
 

@@ -32,10 +32,8 @@ def _filled_down(cells: list[str]) -> list[str]:
 def _id_column(columns: Columns, points_are_named: bool) -> str | None:
     """A specimen's rows stand together, unless names say that the column which cycles holds the specimens."""
     repeating = {name: cells for name, cells in columns.items() if len(set(cells)) < len(cells)}
-    runs = sorted(
-        (name for name, cells in repeating.items() if in_runs(cells)),
-        key=lambda name: -len(set(columns[name])),
-    )
+    runs = [name for name, cells in repeating.items() if in_runs(cells)]
+    runs.sort(key=lambda name: -len(set(columns[name])))
     varying = [name for name in runs if len(set(columns[name])) > 1]
     like_ids = named(IDS, repeating)
     likeliest_first = [
@@ -45,10 +43,8 @@ def _id_column(columns: Columns, points_are_named: bool) -> str | None:
         [name for name in runs if not is_numeric(columns[name])],  # one word for the whole table
     ]
     key = next(chain(*likeliest_first), None)
-    few_words = any(
-        2 * len(set(cells)) < len(cells) and not is_numeric(cells) for cells in repeating.values()
-    )
-    if key is None and not points_are_named and few_words:
+    few_values = [cells for cells in repeating.values() if 2 * len(set(cells)) < len(cells)]
+    if key is None and not points_are_named and not all(map(is_numeric, few_values)):
         raise ValueError(f"no column plainly holds the specimens' ids; {SAY_IDS}")
     return key
 
@@ -85,8 +81,8 @@ def _blocks(points: np.ndarray, lines: list[int], outlines: bool) -> Groups:
 def _label_column(columns: Columns, groups: Groups) -> str | None:
     """One that counts the points, or that has another word for each point of a specimen."""
     for name, cells in columns.items():
-        unique = all(len({cells[i] for i in rows}) == len(rows) for rows in groups)
-        if is_counter(cells) or (unique and all(cells) and (not is_numeric(cells) or named(IDS, [name]))):
+        unique = all(cells) and all(len({cells[i] for i in rows}) == len(rows) for rows in groups)
+        if is_counter(cells) or (unique and (not is_numeric(cells) or named(IDS, [name]))):
             return name
     return None
 
@@ -158,9 +154,6 @@ def long_records(
             )
         own = {column: cells[s] for column, cells in meta.items()}
         kind = NAPARI_KINDS.get(own.get("shape-type", ""), "")
-        records.append(
-            Record(
-                name or None, points[rows], own, kind=kind, labels=labels, source=f"{place} {lines[rows[0]]}"
-            )
-        )
+        source = f"{place} {lines[rows[0]]}"
+        records.append(Record(name or None, points[rows], own, kind=kind, labels=labels, source=source))
     return records

@@ -83,11 +83,8 @@ def _first_numbers(rows: Rows) -> int:
     last = rows[-1][1] if rows else []
 
     def is_title(row: list[str]) -> bool:  # such as "Leaf 1 of 2020", above rows of nothing but numbers
-        return (
-            numbers_in(last) == len(last) != len(row)
-            and row[0][:1].isalpha()
-            and 2 * numbers_in(row) <= len(row)
-        )
+        unlike_the_data = numbers_in(last) == len(last) != len(row)
+        return unlike_the_data and row[0][:1].isalpha() and 2 * numbers_in(row) <= len(row)
 
     start = next((t for t, (_, row) in enumerate(rows) if numbers_in(row) >= 2 and not is_title(row)), None)
     if start is None:
@@ -112,9 +109,8 @@ def _header_and_rest(rows: Rows, width: int) -> tuple[list[str], list[str], Rows
     plain = [(line, row) for line, row in rows if not _is_comment(row, width)]
     for at, row in rows[:MOST_TITLES]:
         if header := _as_header(row, width):
-            if not any(
-                numbers_in(above) >= max(2, width) for line, above in plain[:MOST_TITLES] if line < at
-            ):
+            above_it = [above for line, above in plain[:MOST_TITLES] if line < at]
+            if all(numbers_in(above) < max(2, width) for above in above_it):
                 return header, row, [(line, below) for line, below in plain if line > at]
             break
     start = _first_numbers(plain)
@@ -126,10 +122,9 @@ def _header_and_rest(rows: Rows, width: int) -> tuple[list[str], list[str], Rows
 
 def sections(rows: Rows) -> Sections:
     """Titles, comments, repeated headers and a row of units are set aside."""
-    widths = Counter(
-        len(row) for _, row in rows if not row[0].startswith("#") and numbers_in(row[:MOST_TITLES])
-    )
-    width = (widths or Counter(len(row) for _, row in rows) or Counter([0])).most_common(1)[0][0]
+    with_numbers = [row for _, row in rows if not row[0].startswith("#") and numbers_in(row[:MOST_TITLES])]
+    widths = Counter(map(len, with_numbers or [row for _, row in rows]))
+    width = max(widths, key=widths.__getitem__, default=0)
     header, written, rest = _header_and_rest(rows, width)
     body = [(line, row) for line, row in rest if row != written and not (width == 2 and _is_title(row))]
     if header and body and all(map(UNIT.fullmatch, body[0][1])):
@@ -167,9 +162,8 @@ SURE = f"{MEAN}|{SUM}|{SD}"  # no specimen is called so
 #: The names of each statistic, and its value in each column.
 STATISTICS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     MEAN: lambda v: np.nanmean(v, axis=0),
-    SUM: lambda v: np.array(
-        [np.nansum(v, axis=0), np.nanmean(v, axis=0)]
-    ),  # a pivot table's total may be a mean
+    # A pivot table's total may be a mean.
+    SUM: lambda v: np.array([np.nansum(v, axis=0), np.nanmean(v, axis=0)]),
     SD: _sd,
     "var|variance": lambda v: _sd(v) ** 2,
     r"se|sem|s\.e|stderr|error": lambda v: _sd(v) / np.sqrt(_count(v)),
@@ -188,10 +182,8 @@ def _sums_up(row: np.ndarray, name: str, others: np.ndarray) -> bool:
     """Whether a row holds, to its own rounding, the statistic of other rows that it is named after."""
     given = ~np.isnan(row)
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # a column may be empty
-        decimals = next(
-            (d for d in range(MOST_DECIMALS) if (row.round(d) == row)[given].all()), MOST_DECIMALS
-        )
-        rounding = 0.51 * 10.0**-decimals
+        exact = (d for d in range(MOST_DECIMALS) if (row.round(d) == row)[given].all())
+        rounding = 0.51 * 10.0 ** -next(exact, MOST_DECIMALS)
         named = [f(others) for names, f in STATISTICS.items() if re.search(WORD.format(names), name)]
         agree = np.isclose(row, np.vstack(named), AGREES, rounding)
     return bool(given.any() and agree[:, given].mean(axis=1).max() >= MOST_COLUMNS)
