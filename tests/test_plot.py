@@ -183,3 +183,12 @@ def test_a_still_has_every_kind_of_mark_where_the_picture_has_it():
         column, row = ax.transData.transform(place).astype(int)
         assert to_hex(pixels[row, column]) == to_hex(sl.plot.COLORS.get(role, role))
     assert [(text.get_text(), text.get_position()) for text in ax.texts] == [("word", (0, 5))]
+
+
+def test_the_names_of_groups_are_plain_text_in_legends(mice):
+    two = mice[30:].replace(meta={"group": [r"$\oops{$"] * 23 + ["b"] * 23})
+    for ax in (
+        sl.plot.morphospace(two, "group"),
+        sl.plot.differences(two, sl.local_differences(two, "group", 19)),
+    ):
+        assert any(r"$\oops{$" in text.get_text() for text in drawn(ax).get_legend().texts)

@@ -8,6 +8,7 @@ from PIL import Image
 
 import shapelab as sl
 from shapelab import widgets
+from shapelab.widgets.query import BRUSH
 
 
 def stroke(widget, panel, *path):
@@ -224,3 +225,32 @@ def test_an_upload_that_is_undone_leaves_nothing_behind():
     explorer.read_as = "outlines"
     explorer.reset()
     assert (len(explorer.shapes), explorer.k, explorer.label) == (127, 8, "genus")
+
+
+def test_a_brush_takes_the_points_near_its_whole_path(mice):
+    explorer = widgets.QueryExplorer(mice)
+    explorer.tool = "paint"
+    handles = np.array(explorer.frame["panels"][0]["handles"])
+    stroke(explorer, "query", handles[0], handles[30])
+    apart = np.linalg.norm(handles[:, None] - handles[[0, 30]], axis=2).min(axis=1)
+    assert_array_equal(explorer.weights == 1, apart < BRUSH)
+
+
+@pytest.mark.parametrize("name, place", [("Tree", "query"), ("Morphospace", "scores")])
+def test_a_click_at_the_upper_left_of_a_plane_is_low_across_and_high_up(mice, name, place):
+    explorer = getattr(widgets, f"{name}Explorer")(mice)
+    stroke(explorer, "plane", (0.02, 0.02))
+    across, up = getattr(explorer, place)[:2]
+    assert across < 0 < up
+
+
+def test_a_pin_lands_under_the_pointer_and_the_nearest_is_unpinned():
+    explorer = widgets.SegmentationExplorer(sl.datasets.brain_slices().colin, sl.datasets.callosum(64))
+    explorer.tool = "pin"
+    outline, handles = explorer.outline, explorer.frame["panels"][0]["handles"]
+    for point in 5, 40:
+        stroke(explorer, "image", handles[point])
+        assert_allclose(explorer.pins[point], outline[point], atol=0.05)
+    explorer.tool = "unpin"
+    stroke(explorer, "image", handles[40])
+    assert list(explorer.pins) == [5]
