@@ -43,11 +43,11 @@ def widgets(folder):
     ):
         for i, (name, (_, tool)) in enumerate(CASES.items()):
             widget = page.locator(".shapelab").nth(i)
+            browser.scroll_to(widget)
             if tool:
                 widget.get_by_label("Tool", exact=True).select_option(tool)
-            browser.stroke(widget, (0.5, 0.35), (0.15, 0.35), (0.15, 0.6)) if tool else browser.stroke(
-                widget, (0.5, 0.35)
-            )
+            path = [(0.5, 0.35), (0.15, 0.35), (0.15, 0.6)] if tool else [(0.5, 0.35)]
+            browser.stroke(widget, *path)
             box = widget.locator("figure .shapelab-picture").first.bounding_box()
             widget.evaluate(WATCH)
             for step, angle in enumerate(np.linspace(0, 6, 40)):

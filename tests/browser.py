@@ -74,13 +74,10 @@ def browsing(**device):
 @contextmanager
 def opened(folder, notebook, prepare=lambda page: None, **device):
     """A page of JupyterLab that serves `folder`, with `notebook` open and its kernel idle."""
-    settings = folder / ".CONFIG/lab/user-settings/@jupyterlab"
-    for name, text in {
-        "notebook-extension/tracker": '{"windowingMode": "none"}',
-        "apputils-extension/notification": '{"fetchNews": "false"}',
-    }.items():
-        (settings / name).parent.mkdir(parents=True, exist_ok=True)
-        (settings / f"{name}.jupyterlab-settings").write_text(text)
+    # News would be fetched from the internet. All else is as a student has it.
+    settings = folder / ".CONFIG/lab/user-settings/@jupyterlab/apputils-extension"
+    settings.mkdir(parents=True, exist_ok=True)
+    (settings / "notification.jupyterlab-settings").write_text('{"fetchNews": "false"}')
     token = secrets.token_hex()
     options = [
         *("-m", "jupyterlab", "--no-browser", "--allow-root", "--ip=127.0.0.1", "--expose-app-in-browser"),
@@ -129,11 +126,30 @@ def settle(widget):
     expect(widget).to_have_attribute("aria-busy", "false", timeout=60_000)
 
 
+def scroll_to(element):
+    """Bring an element to the middle of the window, and give its box once it has stopped moving.
+
+    JupyterLab lays a cell out only when it comes near the window. Until then it has no visible text and a guessed
+    height, so a scroll moves things for some frames afterwards.
+    """
+    element.evaluate(
+        """async element => {
+        for (let still = 0, frames = 0; still < 5; frames++) {
+            if (frames > 300) throw new Error('the page does not come to rest');
+            element.scrollIntoView({block: 'center'});
+            const before = JSON.stringify(element.getBoundingClientRect());
+            await new Promise(resolve => requestAnimationFrame(() => setTimeout(resolve)));
+            still = before === JSON.stringify(element.getBoundingClientRect()) ? still + 1 : 0;
+        }
+    }"""
+    )
+    return element.bounding_box()
+
+
 def stroke(widget, *path, steps=4):
     """Press, move through and release at fractions of the widget's first picture."""
     picture, mouse = widget.locator("figure .shapelab-picture").first, widget.page.mouse
-    picture.evaluate("element => element.scrollIntoView({block: 'center'})")
-    box = picture.bounding_box()
+    box = scroll_to(picture)
     for i, (x, y) in enumerate(path):
         mouse.move(box["x"] + x * box["width"], box["y"] + y * box["height"], steps=steps if i else 1)
         if not i:

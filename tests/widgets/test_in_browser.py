@@ -7,7 +7,7 @@ from pathlib import Path
 import browser
 import numpy as np
 import pytest
-from browser import settle, stroke
+from browser import scroll_to, settle, stroke
 from PIL import Image
 from playwright.sync_api import expect
 
@@ -42,8 +42,14 @@ def page(tmp_path_factory):
 
 @pytest.fixture
 def find(page):
-    yield lambda name: page.locator(".shapelab").nth(list(CELLS).index(name))
-    assert not page.complaints and not "".join(page.locator(".shapelab-error").all_inner_texts())
+    def find(name):
+        widget = page.locator(".shapelab").nth(list(CELLS).index(name))
+        scroll_to(widget)
+        return widget
+
+    yield find
+    # Not their inner texts, which are empty outside the window.
+    assert not page.complaints and not "".join(page.locator(".shapelab-error").all_text_contents())
 
 
 def status(widget):
@@ -86,7 +92,7 @@ def test_query_by_picking_dragging_painting_and_clicking(find):
 
 
 def test_keys_on_a_control_stay_out_of_the_notebook(find, page):
-    widget, cells = find("query"), page.locator(".jp-Cell:visible")
+    widget, cells = find("query"), page.locator(".jp-Notebook .jp-Cell")
     count, box = cells.count(), widget.get_by_label("Neighbours value")
     widget.get_by_label("Neighbours", exact=True).click()
     widget.get_by_label("Neighbours", exact=True).fill("8")
@@ -103,8 +109,8 @@ def test_keys_on_a_control_stay_out_of_the_notebook(find, page):
         expect(tiles(widget)).to_have_count(int(in_force))
     box.press("Control+z")
     expect(box).to_have_value("1")
-    for idle in tiles(find("density")).first, widget.locator(".shapelab-hint"):
-        idle.click(force=True)
+    for name, idle in {"density": ".shapelab-tiles button", "query": ".shapelab-hint"}.items():
+        find(name).locator(idle).first.click(force=True)
         page.keyboard.type("ddb")
     expect(cells).to_have_count(count)
     page.keyboard.press("Escape")

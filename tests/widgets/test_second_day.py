@@ -21,7 +21,12 @@ def test_a_chapter_that_was_run_and_saved_reopens_with_its_still_and_makes_a_who
     with browser.opened(tmp_path, "notebooks/00_tour.ipynb") as page:
         page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
         expect(page.locator(".shapelab")).to_have_count(1)
-        assert "sl.distance(mice[40], mirror" not in page.locator(".jp-Notebook").inner_text()
+        solutions = page.locator(".jp-CodeCell", has_text="with sl.widgets.solution()")
+        expect(solutions.nth(1)).to_be_attached()
+        for solution in solutions.all():
+            browser.scroll_to(solution)
+            expect(solution).to_contain_text("with sl.widgets.solution()", use_inner_text=True)
+            assert "sl.distance(mice[40], mirror" not in solution.inner_text()
         private = "void jupyterapp.shell.currentWidget.model.cells.get(1).outputs.add"
         page.evaluate(private + "({output_type: 'stream', name: 'stderr', text: '/private/path'})")
         browser.save(page)
@@ -29,7 +34,8 @@ def test_a_chapter_that_was_run_and_saved_reopens_with_its_still_and_makes_a_who
         page.reload()
         browser.wait_for_kernel(page)
         cell = page.locator(".jp-CodeCell", has_text="QueryExplorer(mice)")
-        expect(cell.locator(".jp-RenderedImage img")).to_have_count(1)
+        browser.scroll_to(cell)
+        expect(cell.locator(".jp-RenderedImage img")).to_be_visible()
         expect(page.get_by_text("model not found")).to_have_count(0)
 
     assert "/private/path" in (tmp_path / "notebooks/00_tour.ipynb").read_text("utf-8")
@@ -93,8 +99,7 @@ def test_a_finger_scrolls_and_pinches_the_page_and_drags_only_after_resting(tmp_
 
         def touch(*fingers, rest=0):
             """Each finger goes from one offset to another, in pixels from the picture's middle."""
-            picture.evaluate("element => element.scrollIntoView({block: 'center'})")
-            box = picture.bounding_box()
+            box = browser.scroll_to(picture)
             x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
             for step in range(9):
                 points = [
