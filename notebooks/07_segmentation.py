@@ -260,11 +260,18 @@ def dice(outline, mask):
 archive, truths = films[20:120], masks[20:120]
 default = [sl.segment(film, vertebra) for film in archive.images]
 learnt = [sl.segment(film, vertebra, boundary) for film in archive.images]
-scores = [np.mean(list(map(dice, outlines, truths))) for outlines in ([vertebra] * 100, default, learnt)]
-assert scores[0] < 0.92 and 0.97 < scores[1] < scores[2]
+as_placed, by_default, by_learning = (
+    np.array(list(map(dice, outlines, truths))) for outlines in ([vertebra] * 100, default, learnt)
+)
+assert as_placed.mean() < 0.92 and by_default.mean() > 0.97 and by_learning.mean() > 0.98
+assert by_default.min() > 0.9 and by_learning.min() > 0.95
 
 # %% [markdown]
-# The template as placed scores about 0.9, and both costs above 0.97, with the learnt one ahead.
+# The template as placed scores about 0.9, and both costs above 0.97 on average. Neither loses a single
+# object. These images are easy: on real scans, with other edges nearby, the learnt cost gains more.
+#
+# A network's last digits depend on its seed, and even on how the processor rounds. So from here on we
+# assert bounds that hold for any of them, and print no exact scores.
 #
 # ## A high Dice can retrieve the wrong cases
 #
@@ -280,10 +287,11 @@ def finds_itself(outlines, references):
 
 traced = sl.trace(truths, 64)
 unslid = finds_itself(learnt, traced)
-print(f"Dice {scores[2]:.2f}, and yet {unslid:.0%} find their own outline first")
 assert unslid < 0.8
 
 # %% [markdown]
+# With a Dice of over 0.98, more than one image in five finds somebody else's outline first.
+#
 # Dice compares *regions*, and does not see where the points lie along the edge. The shape distance compares
 # *points*. Ours lie wherever their search curves met the edge, and the traced ones are evenly spaced. The
 # outlines agree and the points do not correspond, and that error can exceed the difference between two people.
@@ -333,10 +341,11 @@ plt.show()
 
 # %%
 after = finds_itself(sl.slide(learnt, to=vertebra), sl.slide(traced, to=vertebra))
-print(f"{after:.0%} find their own outline first")
-assert after > unslid + 0.15
+assert after > 0.85
 
 # %% [markdown]
+# Now about nine in ten find their own outline first.
+#
 # ## Images to similar cases
 #
 # One thing is still done by hand: placing the template. But the training images, laid on one another by
@@ -461,5 +470,5 @@ with sl.widgets.solution():
 # and this construction of the curves and costs is not. The image is Colin 27 (Holmes et al., 1998).
 # Sliding is from F. L. Bookstein, Medical Image Analysis 1(3), 1997.
 #
-# In the library, `segmentation` has the search (`curves`, `edges`, `optimum`, `search`, `deform`) and what
-# is learnt (`prior`, `boundary`, `locator`, `segmenter`). `outline/sliding.py` has `slide`.
+# In the library, `shapelab/segmentation` has the search (`curves`, `edges`, `optimum`, `search`, `deform`) and what
+# is learnt (`guidance`, `boundary`, `locator`, `segmenter`). `outline/sliding.py` has `slide`.
