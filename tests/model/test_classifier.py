@@ -70,3 +70,23 @@ def test_classes_of_one(mice, labels):
 def test_a_missing_class_names_the_specimen(mice):
     with pytest.raises(ValueError, match="mouse1"):
         sl.ShapeClassifier().fit(mice[:3], [0, np.nan, 1])
+
+
+def test_the_discriminant_basis_splits_where_the_classes_differ(rng):
+    """Each class carries its own ripple. The two ripples lie in one node of the tree until its last level."""
+    turns, y = 2 * np.pi * np.arange(64) / 64, np.arange(80) % 2
+    ripples = np.cos(np.where(y, 22, 18)[:, None] * turns + rng.uniform(0, 7, (80, 1)))
+    z = (
+        2 * np.cos(turns)
+        + 1j * (np.sin(turns) + 0.02 * ripples)
+        + 0.002 * rng.normal(size=(80, 64, 2)) @ [1, 1j]
+    )
+    nodes = sl.ShapeClassifier(cost="discriminant", levels=3).fit(z, y).nodes_
+    energies = [np.sum(sl.packets.analyse(ripples[y == c], nodes) ** 2, axis=0) for c in (0, 1)]
+    first, second = (max(nodes, key=lambda node: own[sl.packets.span(node, 64)].sum()) for own in energies)
+    assert first != second
+
+
+def test_a_ridge_earns_weight_where_the_means_are_mostly_noise(mice):
+    sharing = sl.ShapeClassifier().fit(mice, mice.meta["group"]).sharing_
+    assert sum(weight for name, weight in sharing.items() if "ridge" in name) > 0.5

@@ -5,6 +5,7 @@ import plain
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.linalg import null_space
+from scipy.ndimage import gaussian_filter1d
 from scipy.optimize import approx_fprime
 from scipy.stats import f as fisher
 from scipy.stats import kstest, multivariate_t
@@ -246,3 +247,43 @@ def test_repeated_specimens_do_not_make_the_model_sure_of_itself(mice, copies, n
 def test_a_few_specimens_of_each_of_several_kinds_all_count(silhouettes):
     kinds = silhouettes[[first + i for first in (0, 60, 100, 200, 480) for i in range(5)]]
     assert sl.ShapeModel().fit(kinds).n_specimens_ == 25
+
+
+def simulated_outlines(kind, rng, n=70, m=64):
+    """Each point moves in only one direction, or by very different amounts."""
+    turns = np.exp(2j * np.pi * np.arange(m) / m)
+    mean = 1.6 * turns.real + 1j * turns.imag + 0.15 * turns**3
+    noise = 0.01 * rng.normal(size=(n, m))
+    if kind == "on rays":
+        return mean * (1 + noise + 0.0005j * rng.normal(size=(n, m)))
+    if kind == "rough on one side":
+        return mean + np.where(turns.real > 0, 1, 0.05) * (noise + 0.01j * rng.normal(size=(n, m)))
+    fine = sl.resample(mean, 16 * m) @ [1, 1j]
+    bumps = gaussian_filter1d(rng.normal(size=(n, 16 * m)), 40, mode="wrap")
+    return sl.resample(fine + 0.3j * bumps * np.sign(np.roll(fine, -1) - np.roll(fine, 1)), m) @ [1, 1j]
+
+
+@pytest.mark.parametrize("kind, gain", [("on rays", 100), ("rough on one side", 25)])
+def test_the_prior_learns_where_and_which_way_points_move(kind, gain, rng):
+    """Beside the best that a round Gaussian of the true variance could do."""
+    z = simulated_outlines(kind, rng)
+    model = sl.ShapeModel().fit(z[:10])
+    x = tangent_plane(model)[1](plain.real_of(z[10:]))
+    round_gaussian = -x.shape[1] / 2 * np.log(2 * np.pi * np.e * x.var(axis=0).mean())
+    assert model.score(z[10:]) > round_gaussian + gain
+
+
+def test_draws_from_evenly_spaced_outlines_are_evenly_spaced(rng):
+    z = simulated_outlines("evenly spaced", rng)
+    draws = plain.complex_of(sl.ShapeModel().fit(z[:10]).sample(50, 0))
+    unevenness = [
+        np.std(np.log(np.abs(np.diff(x))), axis=0).mean() for x in (draws, plain.preshape(plain.real_of(z)))
+    ]
+    assert unevenness[0] < 1.5 * unevenness[1]
+
+
+def test_near_landmarks_are_expected_to_move_together(wings):
+    model = sl.ShapeModel().fit(wings[:10])
+    covariance, z = model.prior_covariance()[::2, ::2], plain.complex_of(model.mean_)
+    nearest = np.abs(z[:, None] - z).argsort(axis=1)[:, 1]
+    assert np.mean(covariance[range(18), nearest] / covariance.diagonal()) > 0.3

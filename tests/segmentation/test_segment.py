@@ -198,3 +198,28 @@ def test_nothing_is_changed():
     sl.segment(image, template, pins={0: (73, 50)})
     assert_array_equal(image, DISC)
     assert_array_equal(template, RING)
+
+
+def rings(*steps):
+    """Flat rings about the template's centre: each a radius, and the level beyond it. The inside is 1."""
+    radii, levels = np.transpose(steps)
+    return gaussian_filter(
+        np.append(1, levels)[np.searchsorted(radii, np.hypot(COLUMNS - 50, ROWS - 50))], 0.5
+    )
+
+
+def radius(outline):
+    return np.abs(plain.complex_of(outline) - (50 + 50j)).mean()
+
+
+def test_of_two_like_edges_the_first_from_the_inside_is_taken():
+    assert radius(sl.segment(rings((16, 0.6), (21, 0.2)), RING)) == pytest.approx(16, abs=0.7)
+
+
+def test_a_thin_dark_rim_wins_over_a_plain_edge_inside_it():
+    assert radius(sl.segment(rings((16, 0.85), (22, 0.3), (25, 0.85)), RING)) == pytest.approx(22.5, abs=1.5)
+
+
+def test_a_template_further_off_than_its_reach_is_brought_home():
+    outline = sl.segment(DISC, RING + [-11, -2])
+    assert_allclose(np.abs(plain.complex_of(outline) - (52 + 48j)), 22, atol=0.7)

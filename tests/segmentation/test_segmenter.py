@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from PIL import Image
+from scipy.ndimage import affine_transform, gaussian_filter
 from scipy.spatial import cKDTree
 from skimage.draw import polygon2mask
 from sklearn.base import clone
@@ -128,3 +129,34 @@ def test_a_missing_mask_does_not_shift_the_pairs(tmp_path):
             Image.fromarray(MASKS[0]).save(tmp_path / folder / f"{name}.png")
     with pytest.raises(ValueError, match="image c would get mask d"):
         sl.Segmenter().fit(tmp_path / "images", tmp_path / "masks")
+
+
+def moved(image, truth, pose):
+    """An image and its outline, turned and scaled about the middle."""
+    matrix = np.array([[pose.real, -pose.imag], [pose.imag, pose.real]])
+    inverse = np.linalg.inv(matrix)[::-1, ::-1]  # for rows and columns
+    return affine_transform(1.0 * image, inverse, 64 - inverse @ [96, 96], (192, 192), mode="nearest"), (
+        truth - 64
+    ) @ matrix.T + 96
+
+
+@pytest.mark.parametrize("degrees, size", [(-28, 1), (28, 1), (0, 0.85), (0, 1.15), (-25, 0.87), (25, 1.13)])
+def test_the_promised_angles_and_sizes_are_found_with_confidence(segmenter, found, degrees, size):
+    pose = size * np.exp(1j * np.radians(degrees))
+    images, truths = zip(*(moved(FILMS.images[i], FILMS[i], pose) for i in range(20, 32)))
+    posed = segmenter.predict(images)
+    assert np.sum([gaps(ours, truth).mean() < 1 for ours, truth in zip(posed, truths)]) >= 11
+    assert posed.meta["confidence"].median() > 0.9 * found.meta["confidence"][:12].median()
+
+
+def test_a_blurred_average_that_correlates_better_loses_to_the_real_object(segmenter):
+    average = gaussian_filter(np.mean(FILMS.images[:20], axis=0), 3)
+    beside = segmenter.predict([np.hstack([FILMS.images[i], average]) for i in range(20, 30)])
+    assert max(gaps(ours, truth).mean() for ours, truth in zip(beside, FILMS[20:30])) < 1
+
+
+def test_uneven_exposure_does_not_hide_the_object(segmenter):
+    ramp = np.linspace(0, 1, 328) + np.linspace(0, 1, 328)[:, None]
+    wide = [np.pad(1.0 * image, 100, mode="edge") for image in FILMS.images[20:30]]
+    uneven = segmenter.predict([image + 3 * np.ptp(image) * ramp for image in wide])
+    assert max(gaps(ours - 100, truth).mean() for ours, truth in zip(uneven, FILMS[20:30])) < 3
