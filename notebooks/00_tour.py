@@ -171,3 +171,10 @@ with sl.widgets.solution():
 with sl.widgets.solution():
     noisy = mice[12] + np.random.default_rng(0).normal(0, 1, (60, 2))
     assert model.score_samples(noisy) < model.score_samples(mice[12]) - 10  # the model can, with ease
+
+# %% [markdown]
+# ## Reading
+#
+# Each chapter ends by naming its modules, which hold the same mathematics under the same names. In the library,
+# this tour used `shapelab/shapes.py` for the sample, `kendall/` for distances, `index/` for the search, `model/`
+# for the density and `segmentation/` for the outline.

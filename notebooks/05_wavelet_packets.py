@@ -301,7 +301,8 @@ with sl.widgets.solution():
 # %% [markdown]
 # ## Reading
 #
-# In the library, this chapter is `shapelab/packets.py`, with `outline/resampling.py` and `model/basis.py`.
+# In the library, this chapter is `shapelab/packets`: `transform.py` has the tree, and `selection.py` the costs
+# and the search. `outline/resampling.py` spaces the points, and `model/basis.py` chooses a sample's basis.
 #
 # A. Mohamed and C. Davatzikos, *Shape representation via best orthogonal basis selection*, sections 2
 # and 3. The image is the MNI152 average (Fonov et al., 2011), and the cortical outlines are from Brignell

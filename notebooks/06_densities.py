@@ -267,7 +267,7 @@ assert np.allclose(student.logpdf(v[10:]), model.score_samples(mice[10:]))
 # with one matrix $K_j$ for each way of varying:
 #
 # - **Each node of the packet basis** has two: its basis signals, at every position, moving the points across
-#   the outline or along it. (The library tries four pairs of directions, and lets the signals
+#   the outline or along it. (The library tries three pairs of directions, and lets the signals
 #   be larger where the sample's outlines are rougher.)
 # - **Warps of the plane**, from rough to very smooth, move near points together, even on opposite sides of a
 #   thin shape. They need no order among the points, so landmarks get these, and plain noise.
@@ -339,7 +339,7 @@ plt.show()
 #
 # Fit a density to each class, and choose the class under which a shape is most probable. Small classes do
 # better to share one covariance, and often better still to ignore its smallest directions. `ShapeClassifier`
-# tries nine such rules on held-out folds of its training shapes, and trusts each as far as it was right.
+# tries six such rules on held-out folds of its training shapes, and trusts each as far as it was right.
 #
 # A classifier is **calibrated** if, of the times that it says 70%, it is right in 70%. We compare it with a
 # strong standard method on three real tasks. The last has nothing to find, since its labels are shuffled.
@@ -480,7 +480,7 @@ with sl.widgets.solution():
 # ## Reading
 #
 # In the library, this chapter is `shapelab/model`. The paper's estimator is `paper.py`. The proper density is
-# `conjugate.py`, with its prior in `scales.py` and `evidence.py`, and the classifier is `rules.py` and
+# `conjugate.py`, with its prior in `prior.py`, and the classifier is `classifier.py` and
 # `calibration.py`.
 #
 # Sections 3.2 and 4 of the best-basis paper, which is cited in chapter 5. The project's benchmarks page

@@ -322,5 +322,8 @@ with sl.widgets.solution():
 # %% [markdown]
 # ## Reading
 #
+# In the library, `shapelab/io` has the readers and writers, and `cleaning/screening.py` and `cleaning/imputation.py`
+# have `screen` and `impute`. The search over starts is `kendall/fourier.py` and `kendall/starts.py`.
+#
 # The project's formats page gives the rules for each kind of file, and the limits. The silhouettes are from
 # the MPEG-7 CE-Shape-1 set.

@@ -394,7 +394,7 @@ with sl.widgets.solution():
 # %% [markdown]
 # ## Reading
 #
-# The module is `shapelab/stats.py`, and `shapelab/design.py` turns a formula into columns.
+# In the library, this chapter is `shapelab/stats.py`, and `_utils/formulas.py` turns a formula into columns.
 #
 # - Goodall, *Procrustes methods in the statistical analysis of shape*, J. R. Stat. Soc. B 53 (1991): the sums of
 #   squares.
