@@ -57,7 +57,7 @@ def segmentation(folder):
             "subject": range(24),
         }
     }
-    for name, arrays in (sets | extra(folder, "masks")).items():
+    for name, arrays in (sets | extra(folder, "templates")).items():
         images, masks, templates = (np.array(arrays[key]) for key in ("images", "masks", "templates"))
         snake, stopped = (_tuned(images[::3], templates[::3], masks[::3], n) for n in ([2500], [10, 50, 250]))
         learnt, guided, both, unplaced = (templates.copy() for _ in range(4))

@@ -1,7 +1,7 @@
 """Exact nearest-neighbour search by whole or partial shape: chapters 3 and 4.
 
 `metrics` says what is compared, and `search` how a lower bound makes a search exact. Its candidates come from
-`scan` or from `tree`, which is the `kdtree` of chapter 4 made fast.
+a scan, or from the `tree`, which is the `kdtree` of chapter 4 made fast.
 """
 
 from .estimator import ShapeIndex

@@ -182,8 +182,7 @@ class ShapeClassifier(ClassifierMixin, ShapeEstimator):
 # The ways in which classes may share a covariance. Each rule gives a shape a score for every class.
 #
 # A class may have its own covariance, drawn towards the pooled one; or all may have the pooled one. That may also be
-# given a ridge, which mutes the directions of little variance, where the classes' means are mostly noise. With a
-# ridge, the sample covariance can do without the prior, and that is tried too.
+# given a ridge, which mutes the directions of little variance, where the classes' means are mostly noise.
 
 # Each list spans its useful range on the samples that we tried, in steps small enough to lose nothing.
 # How many specimens of a class's own the pooled covariance is worth, for each dimension.

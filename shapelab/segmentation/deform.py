@@ -187,7 +187,7 @@ def checked_pins(pins: Any, template: np.ndarray, image: np.ndarray, reach: floa
         if gap > FURTHEST * reach:
             raise ValueError(
                 f"pin {point} is out of reach: {gap:.1f} px from its template point, where "
-                f"{FURTHEST * reach:.1f} is the most. Move the template, or raise reach"
+                f"{FURTHEST * reach:.1f} is the most. Move the template nearer, or raise reach"
             )
         positions[int(point)] = position
     return positions
