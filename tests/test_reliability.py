@@ -282,11 +282,14 @@ def blas_threads():
 
 @pytest.fixture
 def three_blas_threads():
-    """Whatever the environment has set."""
-    with threadpoolctl.threadpool_limits(3, "blas"):
-        if blas_threads() != {3}:
-            pytest.skip("this BLAS cannot use three threads")
-        yield
+    """Whatever the environment has set. Inside a `with`, no other thread would be allowed to change that."""
+    limit = threadpoolctl.threadpool_limits(3, "blas")
+    with threadpoolctl.threadpool_limits():
+        pass
+    with_three = blas_threads() == {3}
+    yield None if with_three else pytest.skip("this BLAS cannot use three threads")
+    with limit:
+        pass
 
 
 def test_a_fit_uses_one_blas_thread_and_gives_the_others_back(three_blas_threads):

@@ -50,6 +50,11 @@ class _Process:
         self.callers = 0  # of `one_blas_thread`, that have not yet left
         self.limit: Any = None
 
+    def hand_over(self) -> None:
+        """Let any thread change the limit next. For threadpoolctl, the one that set it owns it until a `with` ends."""
+        with self.blas.limit():
+            pass
+
 
 _PROCESSES: dict[int, _Process] = {}
 
@@ -72,6 +77,7 @@ def one_blas_thread() -> Iterator[None]:
     with process.lock:
         if not process.callers:
             process.limit = process.blas.limit(limits=1, user_api="blas")
+            process.hand_over()
         process.callers += 1
     try:
         yield
@@ -80,6 +86,7 @@ def one_blas_thread() -> Iterator[None]:
             process.callers -= 1
             if not process.callers:
                 process.limit.restore_original_limits()
+                process.hand_over()
 
 
 @one_blas_thread()
