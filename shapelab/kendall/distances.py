@@ -48,7 +48,7 @@ def distance(
     *,
     free_start: bool | None = None,
 ) -> Any:
-    """The Procrustes distance between shapes, one to one or one to all: by default sin ρ, where cos ρ = |B*A|.
+    """The Procrustes distance between shapes, one to one or one to all: by default sin ρ, where ``cos ρ = |B*A|``.
 
     Parameters
     ----------
