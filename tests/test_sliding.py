@@ -68,10 +68,11 @@ def test_landmarks_need_curves():
 def test_curves_follow_their_points_and_are_drawn():
     sample = MICE.replace(closed=False, curves=[[2, 3, 4], [10, 11]])
     assert sample[:, 3:10].curves == [[0, 1]]
-    assert (
-        len(sl.plot.gallery(sample[:1]).lines) - len(sl.plot.gallery(sample[:1].replace(curves=[])).lines)
-        == 2
-    )
+    collections = sl.plot.gallery(sample[:1]).collections
+    assert [len(line) for c in collections if hasattr(c, "get_segments") for line in c.get_segments()] == [
+        3,
+        2,
+    ]
 
 
 def test_trace_is_what_the_reader_does(tmp_path):

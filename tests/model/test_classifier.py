@@ -89,4 +89,6 @@ def test_the_discriminant_basis_splits_where_the_classes_differ(rng):
 
 def test_a_ridge_earns_weight_where_the_means_are_mostly_noise(mice):
     sharing = sl.ShapeClassifier().fit(mice, mice.meta["group"]).sharing_
-    assert sum(weight for name, weight in sharing.items() if "ridge" in name) > 0.5
+    assert (
+        max(weight for name, weight in sharing.items() if "ridge" in name) > 2 * sharing["pooled covariance"]
+    )

@@ -287,3 +287,20 @@ def test_near_landmarks_are_expected_to_move_together(wings):
     covariance, z = model.prior_covariance()[::2, ::2], plain.complex_of(model.mean_)
     nearest = np.abs(z[:, None] - z).argsort(axis=1)[:, 1]
     assert np.mean(covariance[range(18), nearest] / covariance.diagonal()) > 0.3
+
+
+def test_the_two_sides_of_a_thin_outline_are_expected_to_move_together():
+    model = sl.ShapeModel().fit(sl.datasets.simulate_callosa(8, 64))
+    covariance, z = model.prior_covariance()[1::2, 1::2], plain.complex_of(model.mean_)
+    steps = np.abs((np.arange(64)[:, None] - np.arange(64) + 32) % 64 - 32)
+    across = np.where(steps > 16, np.abs(z[:, None] - z), np.inf).argmin(axis=1)
+    assert np.median(covariance[range(64), across] / covariance.diagonal()) > 0.6
+
+
+def test_a_landmark_that_is_hard_to_place_is_stated_to_be(wings, rng):
+    x = sl.align(wings).points
+    x[:, 5] += rng.normal(0, 0.03, (127, 2))
+    filled, std = (
+        sl.ShapeModel().fit(x[:15]).complete(np.where(np.arange(18)[:, None] == 5, np.nan, x[15:]), True)
+    )
+    assert 0.6 < np.sqrt(np.mean((np.linalg.norm(filled - x[15:], axis=2)[:, 5] / std[:, 5]) ** 2)) < 1.4

@@ -217,7 +217,7 @@ def test_of_two_like_edges_the_first_from_the_inside_is_taken():
 
 
 def test_a_thin_dark_rim_wins_over_a_plain_edge_inside_it():
-    assert radius(sl.segment(rings((16, 0.85), (22, 0.3), (25, 0.85)), RING)) == pytest.approx(22.5, abs=1.5)
+    assert radius(sl.segment(rings((16, 0.7), (21, 0.4), (24, 0.7)), RING)) == pytest.approx(21, abs=1)
 
 
 def test_a_template_further_off_than_its_reach_is_brought_home():
