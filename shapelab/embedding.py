@@ -14,7 +14,7 @@ from ._utils.points import Points, as_points, as_single, batch_axes, coordinate_
 from ._utils.threads import one_blas_thread
 from .kendall.mean import procrustes_mean
 from .kendall.preshapes import norm, phase, preshape, turned_onto
-from .kendall.starts import matched_preshapes
+from .kendall.starts import like_the_first
 
 NO_VARIATION = 1e-13  # pre-shapes that differ by less than this differ only by rounding
 
@@ -82,7 +82,8 @@ class ShapeEmbedding(TransformerMixin, ShapeEstimator):
         -------
         self
         """
-        Z = matched_preshapes(points)
+        self._reference = like_the_first(points)
+        Z = self._reference.matched(points)
         self.weights_ = checks.point_weights(self.weights, Z.shape[1], matrix=True)
         self.free_start_ = has_free_start(points)
         self.mean_ = marked(as_points(procrustes_mean(Z)), self.free_start_)
@@ -103,7 +104,7 @@ class ShapeEmbedding(TransformerMixin, ShapeEstimator):
         """
         check_is_fitted(self)
         mu = as_single(self.mean_, "mean_")
-        Z = matched_preshapes(points, mu, self.free_start_)
+        Z = self._reference.matched(points)
         vectors = weigh(embed(Z, mu), self.weights_).view(float)
         asked_for = getattr(self, "_sklearn_output_config", {})
         output = asked_for.get("transform", get_config()["transform_output"])

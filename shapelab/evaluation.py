@@ -13,8 +13,9 @@ from ._utils.points import Points, as_complex, as_sample
 from ._utils.threads import PIECE, in_pieces, one_blas_thread, with_progress
 from .embedding import long_axis
 from .kendall import align, preshape
+from .kendall.starts import matched_preshapes
 from .model import ShapeModel
-from .model.specimens import specimen_numbers, training_preshapes
+from .model.specimens import specimen_numbers
 from .shapes import Shapes
 
 MEASURES = ("generalization", "specificity", "log_density")
@@ -214,7 +215,7 @@ def held_out_log_density(
     (10,)
     """
     sample = _sample(points, 4)
-    specimen = specimen_numbers(training_preshapes(sample))
+    specimen = specimen_numbers(matched_preshapes(sample))
     shuffled = checks.generator(random_state).permutation(specimen.max() + 1)
     fold = shuffled[specimen] % checks.count("folds", folds, least=2)
     scores = np.empty(len(sample))

@@ -89,3 +89,67 @@ def test_real_mice_that_face_either_way_are_all_matched_at_their_best(mice):
     matched = sl.correspond(outlines).points
     mean = sl.mean_shape(matched)
     assert np.allclose(sl.distance(matched, mean), sl.distance(matched, mean, free_start=True), atol=1e-3)
+
+
+def misnumbered(matched, truth):
+    """The share of outlines whose start is over an eighth of the way round from where most have it."""
+    m = truth.shape[1]
+    starts = np.linalg.norm(truth - np.asarray(matched)[:, :1], axis=2).argmin(axis=1)
+    return np.mean(np.abs((starts - starts[:, None] + m // 2) % m - m // 2) > m / 8, axis=1).min()
+
+
+def turned(points, angles):
+    return plain.real_of(plain.complex_of(points) * np.exp(1j * np.radians(angles))[:, None])
+
+
+BRAINS = sl.resample(sl.datasets.cortical_outlines().points, 64)
+POSES = {
+    "half by 90": 90 * (np.arange(68) % 2),
+    "half by 180": 180 * (np.arange(68) % 2),
+    "one by 180": 180 * (np.arange(68) == 5),
+    "all by 180": np.full(68, 180),
+    "any": 37 * np.arange(68) ** 2,
+}
+
+
+@pytest.mark.parametrize("to", [None, BRAINS[0]])
+@pytest.mark.parametrize("pose", POSES)
+def test_brains_are_numbered_alike_at_any_pose(pose, to, rng):
+    truth = turned(BRAINS, POSES[pose])
+    assert misnumbered(sl.correspond(plain.retraced(truth, rng), to), truth) < 0.02
+    assert misnumbered(sl.slide(sl.Shapes(plain.retraced(truth, rng), free_start=True), to), truth) < 0.02
+
+
+def test_a_turned_group_is_no_different(rng):
+    meta = {"group": np.arange(68) % 2 == 1}
+    upright, half = (
+        sl.Shapes(x, meta=meta, free_start=True) for x in (BRAINS, turned(BRAINS, POSES["half by 180"]))
+    )
+    assert_allclose(*(sl.anova(x, "group", random_state=0) for x in (upright, half)), rtol=1e-4)
+    model = sl.ShapeModel().fit(upright[:30])
+    assert_allclose(model.score_samples(half[30:]), model.score_samples(upright[30:]))
+
+
+def near_rectangles(n, rng):
+    corners = np.array([(0, 0), (3, 0), (3, 2), (0, 2)]) + rng.normal(0, 0.08, (n, 4, 2))
+    return sl.resample(corners, 64)
+
+
+def test_where_pose_alone_decides_it_is_followed_and_the_user_is_told_once(rng):
+    truth = turned(near_rectangles(100, rng), rng.normal(0, 8, 100))
+    for call in sl.correspond, sl.slide:
+        with pytest.warns(UserWarning, match="the way they lie") as told:
+            matched = call(sl.Shapes(plain.retraced(truth, rng), free_start=True))
+        assert len(told) == 1 and misnumbered(matched, truth) <= 0.05
+
+
+@pytest.mark.filterwarnings("ignore:many of these outlines")
+@pytest.mark.parametrize("call", [sl.correspond, sl.slide])
+def test_the_order_of_a_sample_changes_nothing_but_the_number_of_the_first_point(call, rng):
+    sample = sl.Shapes(
+        plain.retraced(turned(near_rectangles(40, rng), rng.uniform(0, 360, 40)), rng), free_start=True
+    )
+    order = rng.permutation(40)
+    one, other = call(sample).points[order], call(sample[order]).points
+    same_point = np.linalg.norm(one[0, :, None] - other[0], axis=2).argmin(axis=1)
+    assert_allclose(one, other[:, same_point], atol=1e-6)

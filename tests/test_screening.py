@@ -136,8 +136,10 @@ def test_mirror_images_are_found_beside_a_nearly_symmetric_mean(rng):
     assert len(found) >= 14 and max(found) < 20
 
 
-def test_nearly_symmetric_outlines_that_lie_alike_are_not_ambiguous(rng):
-    assert sl.screen(egg_outlines(200, 0, 0.01, rng).replace(free_start=True))["ambiguous"].mean() < 0.01
+def test_outlines_are_ambiguous_only_if_their_fit_does_not_decide(rng):
+    assert sl.screen(egg_outlines(200, 0, 0.01, rng).replace(free_start=True))["ambiguous"].all()
+    brains = sl.resample(sl.datasets.cortical_outlines(), 64).points
+    assert not sl.screen(sl.Shapes(plain.posed(brains, rng), free_start=True))["ambiguous"].any()
 
 
 def test_memory_grows_in_proportion_to_the_points(mice):

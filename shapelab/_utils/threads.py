@@ -8,7 +8,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from typing import Any
 
@@ -90,28 +90,36 @@ def one_blas_thread() -> Iterator[None]:
 
 
 @one_blas_thread()
-def in_pieces(work: Callable[[slice], Any], n: int, size: int, n_jobs: int | None = None) -> None:
-    """Call `work` on slices of about `size` that cover range(n), on this thread and on others from the pool."""
+def in_pieces(
+    work: Callable[[slice], Any], n: int, size: int, n_jobs: int | None = None, what: str | None = None
+) -> None:
+    """Call `work` on slices of about `size` that cover range(n), on this thread and on others from the pool.
+
+    A long job shows its progress, if it says `what` it is.
+    """
     size = max(size, 1)
     starts = range(0, n, size)
-    waiting = iter(starts)
+    waiting, bar = iter(starts), with_progress(starts, what) if what else None
 
     def drain() -> None:
         try:
             for start in waiting:
                 work(slice(start, min(start + size, n)))
+                if bar is not None:
+                    bar.update()
         finally:
             for _ in waiting:  # after an error or an interrupt, leave the other threads nothing to start
                 pass
 
     pool = _process().pool
     others = [pool.submit(drain) for _ in range(min(thread_count(n_jobs), len(starts)) - 1)]
-    drain()
-    for other in others:
-        if not other.cancel():
-            other.result()
+    with nullcontext() if bar is None else bar:
+        drain()
+        for other in others:
+            if not other.cancel():
+                other.result()
 
 
-def with_progress(steps: Iterable[Any], what: str, wanted: bool = True) -> Iterable[Any]:
+def with_progress(steps: Iterable[Any], what: str, wanted: bool = True) -> tqdm:
     """The steps of a job, with a bar that appears only if the job is long, and goes when it ends."""
     return tqdm(steps, what, delay=PATIENCE, leave=False, disable=not wanted)

@@ -13,8 +13,8 @@ from .._utils.threads import one_blas_thread
 from ..embedding import embed
 from ..kendall import distance, preshape
 from ..kendall.alignment import CLEARLY_NEARER, both_distances, laid_on, majority_mean, mirrored
-from ..kendall.fourier import spectrum
-from ..kendall.starts import match_starts
+from ..kendall.fourier import match_starts, spectrum
+from ..kendall.starts import template
 from ..shapes import Shapes
 from .misplaced import BOTH_OUT, EACH_OUT, Change, disorder, strays
 
@@ -25,7 +25,6 @@ OUTLIER_SDS, OUTLIER_MEDIANS = 5, 3  # an outlier's distance is beyond both; rea
 COPY = 1e-3  # of the usual distance: what rounding a specimen's coordinates leaves
 # Usual distances between the mean and its mirror image: no specimen then crosses over by chance.
 ASYMMETRIC = 1.8
-BETTER_TURNED = 2  # times nearer the mean: no accident of a nearly symmetric outline
 LEAST_VARIANCE = 0.25  # of the points' mean variance: no point is trusted to vary less
 
 
@@ -71,20 +70,17 @@ def _listed(pairs: list[tuple[int, int]]) -> tuple:
 
 def _whole_steps(Z: np.ndarray, mean: np.ndarray) -> np.ndarray:
     """The order (n, m) of each outline's points that fits the mean. A start between points would smear a stray one."""
-    m, (shift, reverse) = len(mean), match_starts(Z, mean, upright=False)
+    m, (shift, reverse) = len(mean), match_starts(Z, mean)
     return (shift.round().astype(int)[:, None] + np.where(reverse, -1, 1)[:, None] * np.arange(m)) % m
 
 
-def _outline_findings(
-    Z: np.ndarray, mean: np.ndarray, flip: np.ndarray, distances: np.ndarray
-) -> dict[str, Any]:
+def _outline_findings(Z: np.ndarray, mean: np.ndarray, flip: np.ndarray) -> dict[str, Any]:
     """For pre-shapes with free starts, of which those in `flip` are mirror images."""
     upright = np.where(flip[:, None], mirrored(Z, True), Z)
-    as_imaged = laid_on(match_starts(upright, mean).apply(upright), mean).distances
     facing = np.where(flip[:, None], Z.conj(), Z)
     order = _whole_steps(facing, mean)
     return {
-        "ambiguous": as_imaged > BETTER_TURNED * distances + ROUNDING,
+        "ambiguous": template(mean, upright).undecided(upright),
         "misplaced": _misplaced(np.take_along_axis(facing, order, axis=1), mean, order),
     }
 
@@ -116,7 +112,7 @@ def _findings(sample: Shapes) -> dict[str, Any]:
     distances = np.where(flip, mirror, plain)
 
     if free_start:
-        found, whole = _outline_findings(z, mean, flip, distances), z
+        found, whole = _outline_findings(z, mean, flip), z
     else:
         upright = np.where(flip[:, None], z.conj(), z)
         found = _landmark_findings(upright, mean, sample, kept)
@@ -154,7 +150,7 @@ def screen(shapes: Points) -> pd.DataFrame:
     - `swapped`: the pairs of landmarks, counted from 0, that look exchanged.
     - `reversed`: the first and last points of each curve, or other run of points, that looks traced backwards.
     - `misplaced`: the points that lie far from their places, although their neighbours do not.
-    - `ambiguous`: a free-start outline that fits twice as well when turned, but that `correspond` leaves as it lies.
+    - `ambiguous`: a free-start outline that fits the mean about as well when turned, so that pose decides its start.
 
     Examples
     --------

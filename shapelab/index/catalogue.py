@@ -13,10 +13,10 @@ from .._utils.threads import PIECE, in_pieces
 from ..embedding import embed, weigh
 from ..kendall.alignment import laid_on, mirrored
 from ..kendall.distances import METRICS
-from ..kendall.fourier import spectrum
+from ..kendall.fourier import match_starts, spectrum
 from ..kendall.mean import procrustes_mean
 from ..kendall.preshapes import centre, preshape, require_weightless
-from ..kendall.starts import WholeOrders, common_reference, match_starts
+from ..kendall.starts import Reference, WholeOrders, like_the_first
 from ..shapes import Shapes, like
 from .metrics import (
     Euclidean,
@@ -63,9 +63,9 @@ class Catalogue(ABC):
         return self.weights if weights is None else weights
 
     @cached_property
-    def _reference(self) -> np.ndarray:
+    def _reference(self) -> Reference:
         """The outline whose numbering the weights and the embedding follow."""
-        return common_reference(self.preshapes) if self.free_start else procrustes_mean(self.preshapes, False)
+        return like_the_first(self.preshapes, self.free_start)
 
     @cached_property
     def _numbered(self) -> np.ndarray:
@@ -73,7 +73,7 @@ class Catalogue(ABC):
         return self._matched(self.preshapes, self.free_start)
 
     def _matched(self, Z: np.ndarray, free_start: bool) -> np.ndarray:
-        return match_starts(Z, self._reference).apply(Z) if free_start else Z
+        return self._reference.match(Z).apply(Z) if free_start else Z
 
     def _ways(self, Q: np.ndarray, free_start: bool, reflect: bool) -> list[np.ndarray]:
         """Queries as (n, m), and then perhaps their mirror images."""
@@ -89,7 +89,8 @@ class Catalogue(ABC):
         missing, counted = np.isnan(z), np.abs(np.atleast_2d(weights)).max(axis=0)
         orders = WholeOrders(z, self._reference, free_start)
         require_weightless(missing, counted if own_numbering else orders.undo(counted), points)
-        guesses = laid_on(orders.apply(z), self._reference).restore(self._reference)
+        mean = self._reference.outline
+        guesses = laid_on(orders.apply(z), mean).restore(mean)
         return like(points, np.where(missing, orders.undo(guesses), z))
 
     def starts_of(self, found: Found, points: Points) -> tuple[np.ndarray, np.ndarray]:
@@ -102,7 +103,7 @@ class Catalogue(ABC):
             Z = self.preshapes[found.positions.flat[hits]]
             Z = np.where(found.reflected.flat[hits][:, None], Z.conj(), Z)
             queries = Q[np.arange(hits.start, hits.stop) // k]
-            shifts[hits], reverse[hits] = match_starts(Z, queries, upright=False)
+            shifts[hits], reverse[hits] = match_starts(Z, queries)
 
         in_pieces(work, n * k, PIECE // m)
         return shifts, reverse
@@ -157,7 +158,7 @@ class ProcrustesCatalogue(Catalogue):
         Z, known, self._last_matched = self.preshapes, self._last_matched, {}
         forms = []
         for Q in ways:
-            sieve = known.get(Q.tobytes()) or Sieve(match_starts(Z, Q, upright=False).apply(Z), self.ids)
+            sieve = known.get(Q.tobytes()) or Sieve(match_starts(Z, Q).apply(Z), self.ids)
             self._last_matched[Q.tobytes()] = sieve
             forms.append(Form(ReweightedProcrustes(sieve, weights), preshape(Q, weights)))
         return forms

@@ -10,10 +10,10 @@ from .._utils.checks import listed
 from .._utils.points import Points, as_complex, as_points, as_single, batch_axes, has_free_start, marked
 from ..shapes import like
 from .distances import distance, least_gap, pairwise_distances
-from .fourier import backwards
+from .fourier import backwards, match_starts
 from .mean import procrustes_mean
 from .preshapes import centre, centroid, centroid_size, norm, phase, preshape, turned_onto
-from .starts import common_reference, match_starts, matched_preshapes
+from .starts import like_the_first, matched_preshapes
 
 
 def align(points: Points, to: Points | None = None, reflect: bool = False) -> Any:
@@ -86,7 +86,7 @@ def superimpose(points: Points, onto: Points, weights: ArrayLike | None = None) 
     free_start = has_free_start(points, onto)
     if free_start:
         rows = z.reshape(-1, len(target))
-        matching = match_starts(preshape(points).reshape(rows.shape), preshape(target), upright=False)
+        matching = match_starts(preshape(points).reshape(rows.shape), preshape(target))
         points = z = matching.apply(rows).reshape(z.shape)
     turn = phase(np.vecdot(preshape(points, w), preshape(target, w)))
     scale = norm(centre(target, w)) / norm(centre(points, w))
@@ -160,7 +160,7 @@ def majority_mean(z: np.ndarray, free_start: bool = False) -> np.ndarray:
         if np.isnan(same).any():
             same = np.where(np.isnan(same), laid_on(same, mean).restore(mean), same)
         # Those that were not mirrored say which way is up.
-        reference = common_reference(preshape(z[~flip])) if free_start else None
+        reference = like_the_first(z[~flip], True).outline if free_start else None
         previous, mean = mean, procrustes_mean(matched_preshapes(same, reference, free_start), unique=False)
         if least_gap(mean, previous) < SETTLED:
             break

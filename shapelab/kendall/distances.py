@@ -14,9 +14,8 @@ from numpy.typing import ArrayLike
 from .._utils import checks
 from .._utils.points import Points, as_complex, as_points, has_free_start, marked, require_count
 from .._utils.threads import PIECE, in_pieces
-from .fourier import backwards, spectrum, waves
+from .fourier import backwards, best_start, match_starts, spectrum, waves
 from .preshapes import norm, preshape, turned_onto
-from .starts import best_start, match_starts
 
 NEAR = 3e-3  # below this gap, 2 − 2 |B*A| has lost five of its sixteen digits
 PAIR_BYTES = 40  # for one distance: its complex fit, and three real steps from that
@@ -191,7 +190,7 @@ def geodesic(a: Points, b: Points, t: ArrayLike) -> np.ndarray:
     A, B = np.broadcast_arrays(A, B)
     if has_free_start(a, b):
         rows = B.reshape(-1, m)
-        B = match_starts(rows, A.reshape(-1, m), upright=False).apply(rows).reshape(A.shape)
+        B = match_starts(rows, A.reshape(-1, m)).apply(rows).reshape(A.shape)
     t = t.reshape(t.shape + (1,) * A.ndim)
     rho = METRICS["riemannian"](least_gap(A, B))[..., None]
     rho = np.maximum(rho, np.finfo(float).eps)  # between equal shapes, the formula would be 0 / 0
@@ -255,7 +254,7 @@ def _free_start_gaps(A: np.ndarray, B: np.ndarray, weights: Any) -> np.ndarray:
         if weights is None:
             gaps[at] = least_gap_over_starts(one, other)
         else:
-            other = match_starts(other, one, upright=False).apply(other)
+            other = match_starts(other, one).apply(other)
             gaps[at] = least_gap(preshape(one, weights), preshape(other, weights))
 
     in_pieces(work, gaps.size, PIECE // A.shape[-1])

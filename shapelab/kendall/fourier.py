@@ -4,10 +4,13 @@ Moving the start by t radians multiplies coefficient k by exp(ikt). So the fit o
 short Fourier series in t, and the best start is that series' highest peak.
 """
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import fft
+
+from .._utils.threads import PIECE, in_pieces
 
 OVERSAMPLING = 4  # starts tried for each point; between two, even the fastest wave turns by only an eighth
 NEWTON_STEPS = 8  # at most; three or four are usual
@@ -62,16 +65,16 @@ def renumber(z: np.ndarray, shift: Any, reverse: Any = False) -> np.ndarray:
     return backwards(moved, clockwise ^ reverse) * scale + origin
 
 
-def _on_grid(series: np.ndarray) -> tuple[np.ndarray, float]:
+def on_grid(series: np.ndarray, least: int = 0) -> tuple[np.ndarray, float]:
     """f(t) = Σ seriesₖ exp(ikt) at evenly spaced t, by one inverse transform padded with zeros; and the spacing."""
     n, m = series.shape
-    padded = np.zeros((n, fft.next_fast_len(OVERSAMPLING * m)), complex)
+    padded = np.zeros((n, fft.next_fast_len(max(OVERSAMPLING * m, least))), complex)
     padded[:, : m - m // 2] = series[:, : m - m // 2]
     padded[:, -(m // 2) :] = series[:, m - m // 2 :]
     return fft.ifft(padded, norm="forward", overwrite_x=True), 2 * np.pi / padded.shape[1]
 
 
-def _climb(series: np.ndarray, t: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray]:
+def climb(series: np.ndarray, t: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray]:
     """Newton's method for the peak of |f|² within `reach` of t. Returns the peak's place, and |f| there."""
     m = series.shape[1]
     derivatives = (1j * frequencies(m)) ** np.arange(3)[:, None]
@@ -117,25 +120,70 @@ def highest_peak(series: np.ndarray, floor: Any = 0.0) -> tuple[np.ndarray, np.n
 
     Only the cells of a grid that come near enough to its highest value can hold the peak. Each of those is climbed.
     """
-    f, spacing = _on_grid(series)
+    f, spacing = on_grid(series)
     heights = np.abs(f)
     best = heights.argmax(axis=1)
     place, height = best * spacing, heights[np.arange(len(f)), best]
     needed = np.maximum(height, floor) + FLAT - _most_rise(series, spacing)
     row, cell = np.divmod(np.flatnonzero(heights > needed[:, None]), f.shape[1])
-    places, peaks = _climb(series[row], cell * spacing, spacing)
+    places, peaks = climb(series[row], cell * spacing, spacing)
     order = np.argsort(peaks, kind="stable")  # of several in a row, the highest is written last
     place[row[order]], height[row[order]] = places[order], peaks[order]
     return place, height
 
 
-def upright_peak(series: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Like `highest_peak`, for the peak that lies uphill from the best fit without rotation, the greatest Re f."""
-    f, spacing = _on_grid(series)
-    heights, cell = np.abs(f), f.real.argmax(axis=1)
-    while True:
-        around = (cell[:, None] + [0, -1, 1]) % f.shape[1]
-        uphill = np.take_along_axis(heights, around, axis=1).argmax(axis=1)
-        if not uphill.any():
-            return _climb(series, cell * spacing, spacing)
-        cell = around[np.arange(len(f)), uphill]
+def best_start(a: np.ndarray, b: np.ndarray, floor: Any = 0.0) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For unit spectra (n, m): the t to move b's start by, whether to reverse b then, and the fit |B*A| that gives.
+
+    A fit below `floor` may be reported lower still.
+    """
+    t, opposed, fit = np.zeros(len(b)), np.zeros(len(b), bool), np.zeros(len(b))
+    for reverse in (False, True):
+        series = backwards(a, reverse).conj() * b
+        # No start fits better than if all the terms were in phase. That rules out most reversals.
+        needed = np.maximum(floor, fit)
+        rows = np.flatnonzero(np.abs(series).sum(axis=1) > needed)
+        if rows.size:
+            place, height = highest_peak(series[rows], needed[rows])
+            better = height > fit[rows]
+            rows = rows[better]
+            t[rows], opposed[rows], fit[rows] = place[better], reverse, height[better]
+    return t, opposed, fit
+
+
+class Matching(NamedTuple):
+    """How each outline is renumbered to correspond to a reference."""
+
+    shift: np.ndarray
+    reverse: np.ndarray
+
+    def apply(self, z: np.ndarray) -> np.ndarray:
+        """Outlines (n, m) in the reference's numbering."""
+        matched = np.empty_like(z)
+
+        def work(rows: slice) -> None:
+            matched[rows] = renumber(z[rows], self.shift[rows], self.reverse[rows])
+
+        in_pieces(work, len(z), PIECE // z.shape[1])
+        return matched
+
+    def undo(self, z: np.ndarray) -> np.ndarray:
+        """Outlines in the reference's numbering, back in their own."""
+        return self._replace(shift=np.where(self.reverse, self.shift, -self.shift)).apply(z)
+
+
+def match_starts(Z: np.ndarray, reference: np.ndarray, rule: Callable = best_start) -> Matching:
+    """Match pre-shapes (n, m) to one reference pre-shape, or each to its own. By default the best fit decides."""
+    n, m = Z.shape
+    target, target_clockwise = spectrum(reference)
+    target, target_clockwise = np.broadcast_to(target, (n, m)), np.broadcast_to(target_clockwise, n)
+    matching = Matching(np.empty(n), np.empty(n, bool))
+
+    def work(rows: slice) -> None:
+        b, clockwise = spectrum(Z[rows])
+        t, opposed, _ = rule(target[rows], b)
+        matching.shift[rows] = np.where(clockwise, -t, t) * m / (2 * np.pi) % m
+        matching.reverse[rows] = clockwise ^ opposed ^ target_clockwise[rows]
+
+    in_pieces(work, n, PIECE // m)
+    return matching

@@ -12,16 +12,16 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._utils import checks
 from .._utils.estimators import ShapeEstimator, atomic_fit
-from .._utils.points import Points, as_points, batch_axes, has_free_start, marked, specimen
+from .._utils.points import Points, as_points, batch_axes, marked, specimen
 from .._utils.threads import PIECE, in_pieces
 from ..embedding import compressed, require_variation, tangent, varies
 from ..kendall.mean import procrustes_mean
-from ..kendall.starts import matched_preshapes
+from ..kendall.starts import reference_of
 from .basis import Basis
 from .calibration import Calibration
 from .conjugate import student
 from .prior import Prior, best_prior, possible_scales
-from .specimens import distinct, training_preshapes
+from .specimens import distinct
 
 FOLDS = 10  # each rule is judged when fitted to nine tenths of the specimens, and so much as it will be used
 MOST_HELD_OUT = 500  # specimens; further folds would hardly change a weight
@@ -114,7 +114,8 @@ class ShapeClassifier(ClassifierMixin, ShapeEstimator):
         -------
         self
         """
-        Z = training_preshapes(points)
+        self._reference = reference_of(points).told()
+        Z = self._reference.matched(points)
         self.classes_, labels = np.unique(_checked_classes(y, points, len(Z)), return_inverse=True)
         members = [np.flatnonzero(labels == c) for c in range(len(self.classes_))]
         kept = np.concatenate([rows[distinct(Z[rows])] for rows in members])
@@ -131,8 +132,8 @@ class ShapeClassifier(ClassifierMixin, ShapeEstimator):
         self._rules = Rules(v, labels, prior)
         self._calibration = Calibration(*_held_out(v, labels, prior), np.bincount(labels))
 
-        self._mu, self._free_start = mu, has_free_start(points)
-        self.mean_, self.nodes_ = marked(as_points(mu).copy(), self._free_start), list(basis.nodes)
+        self._mu = mu
+        self.mean_, self.nodes_ = marked(as_points(mu).copy(), self._reference.free_start), list(basis.nodes)
         self.priors_ = self._calibration.frequencies
         self.sharing_ = dict(zip(Rules.NAMES, self._calibration.weights.sum(axis=1).tolist()))
         self.sharing_["class frequencies alone"] = float(self._calibration.blind)
@@ -152,7 +153,7 @@ class ShapeClassifier(ClassifierMixin, ShapeEstimator):
             In the order of `classes_`.
         """
         check_is_fitted(self)
-        Z = matched_preshapes(points, self._mu, self._free_start)
+        Z = self._reference.matched(points)
         checks.require_memory(8 * len(Z) * len(self.classes_), "these probabilities")
         probabilities = np.empty((len(Z), len(self.classes_)))
 

@@ -8,18 +8,18 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._utils import checks
 from .._utils.estimators import ShapeEstimator, atomic_fit
-from .._utils.points import Points, as_points, as_sample, batch_axes, has_free_start, marked
+from .._utils.points import Points, as_points, as_sample, batch_axes, marked
 from .._utils.threads import PIECE, in_pieces, one_blas_thread
 from ..embedding import require_variation, tangent
 from ..kendall.mean import procrustes_mean
 from ..kendall.preshapes import centroid, centroid_size, phase, preshape, turned_onto
-from ..kendall.starts import WholeOrders, match_starts, matched_preshapes
+from ..kendall.starts import WholeOrders, reference_of
 from ..shapes import like
 from .basis import Basis
 from .conjugate import StudentT
 from .covariance import fill, require_enough
 from .paper import IndependentNodes
-from .specimens import distinct, training_preshapes
+from .specimens import distinct
 
 
 class ShapeModel(DensityMixin, ShapeEstimator):
@@ -104,7 +104,8 @@ class ShapeModel(DensityMixin, ShapeEstimator):
         self
         """
         proper = checks.choice("shrinkage", self.shrinkage, ("auto", None)) == "auto"
-        Z = training_preshapes(points)
+        self._reference = reference_of(points)
+        Z = self._reference.matched(points)
         if len(Z) < 2:
             raise ValueError("a density needs at least 2 shapes; got 1")
         kept = distinct(Z) if proper else np.arange(len(Z))
@@ -115,8 +116,8 @@ class ShapeModel(DensityMixin, ShapeEstimator):
         basis = Basis(deviations, mu, self.basis, self.wavelet, self.levels, self.cost)
         density = StudentT(rows, mu, basis) if proper else IndependentNodes(rows, mu, basis)
 
-        self._density, self._free_start = density, has_free_start(points)
-        self.mean_ = marked(as_points(mu).copy(), self._free_start)
+        self._density = density
+        self.mean_ = marked(as_points(mu).copy(), self._reference.free_start)
         self.nodes_, self.search_ = list(basis.nodes), basis.search
         self.dof_, self.n_specimens_ = density.dimension, len(kept)
         self.strength_ = density.prior.strength if isinstance(density, StudentT) else 0.0
@@ -166,7 +167,9 @@ class ShapeModel(DensityMixin, ShapeEstimator):
         """
         check_is_fitted(self)
         checks.require_memory(checks.count("n", n) * self.mean_.nbytes, f"{n:,} samples")
-        return marked(as_points(self._density.sample(n, checks.generator(random_state))), self._free_start)
+        return marked(
+            as_points(self._density.sample(n, checks.generator(random_state))), self._reference.free_start
+        )
 
     @one_blas_thread()
     def reconstruct(self, points: Points) -> Any:
@@ -188,7 +191,7 @@ class ShapeModel(DensityMixin, ShapeEstimator):
         mu = self._density.mu
         z = as_sample(points, m=len(mu))
         Z = preshape(points).reshape(z.shape)
-        matching = match_starts(Z, mu) if self._free_start or has_free_start(points) else None
+        matching = self._reference.match(Z) if self._reference.applies_to(points) else None
         Z = matching.apply(Z) if matching else Z
         allowed = self._density.reconstruct(Z) * phase(np.vecdot(mu, Z))[:, None]
         allowed = matching.undo(allowed) if matching else allowed
@@ -208,7 +211,7 @@ class ShapeModel(DensityMixin, ShapeEstimator):
         float or ndarray of shape (n,)
         """
         density = self._proper()
-        Z = matched_preshapes(points, density.mu, self._free_start)
+        Z = self._reference.matched(points)
         scores = np.empty(len(Z))
 
         def work(rows: slice) -> None:
@@ -264,7 +267,7 @@ class ShapeModel(DensityMixin, ShapeEstimator):
         mu = self._density.mu
         z = as_sample(points, m=len(mu), missing=True)
         require_enough(z, points)
-        orders = WholeOrders(z, mu, self._free_start or has_free_start(points))
+        orders = WholeOrders(z, self._reference, self._reference.applies_to(points))
         filled, std = orders.apply(z), np.zeros(z.shape)
         gaps: dict[bytes, list[int]] = {}
         for row, missing in enumerate(np.isnan(filled)):

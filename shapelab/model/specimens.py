@@ -5,11 +5,10 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from .._utils.points import Points, as_points, has_free_start, require_sample
+from .._utils.points import as_points
 from ..index import ShapeIndex
-from ..kendall.fourier import signed_area
-from ..kendall.preshapes import norm, preshape, turned_onto
-from ..kendall.starts import common_reference, matched_preshapes
+from ..kendall.preshapes import norm, turned_onto
+from ..kendall.starts import canonical_order
 
 # Digitisings of one specimen, unless they are identical: a larger cluster is a kind of shape:
 MOST_REPEATS = 8
@@ -20,21 +19,6 @@ IDENTICAL = 1e-9  # shapes nearer than this are copies, in any number
 DIGITISING = 0.03  # the distance between two careful digitisings of one specimen, at most
 TOGETHER = 0.25  # the correlation between neighbouring points that slips of the hand do not reach
 LEAST_SPECIMENS = 4  # fewer clusters than this are more likely to be kinds of shape than specimens
-
-
-def canonical_order(Z: np.ndarray) -> np.ndarray:
-    """An order of pre-shapes that owes nothing to the order, pose or start that they came in: by their areas."""
-    return np.argsort(np.abs(signed_area(Z)), kind="stable")
-
-
-def training_preshapes(points: Points) -> np.ndarray:
-    """Pre-shapes (n, m) in correspondence. Free starts are matched to a mean that the sample's order cannot move."""
-    Z = require_sample(preshape(points))
-    if not has_free_start(points):
-        return Z
-    return matched_preshapes(
-        Z, common_reference(Z[np.roll(canonical_order(Z), len(Z) // 2)]), free_start=True
-    )
 
 
 def distinct(Z: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from .._utils import checks
 from .._utils.points import Points, as_complex, as_sample, as_single, batch_axes, specimen
 from ..kendall import fourier
 from ..kendall.preshapes import centre, preshape
-from ..kendall.starts import common_reference, match_starts
+from ..kendall.starts import like_the_first, template
 from ..shapes import like
 
 
@@ -173,8 +173,8 @@ def renumber(outlines: Points, shift: ArrayLike, reverse: ArrayLike = False) -> 
 def correspond(outlines: Points, to: Points | None = None) -> Any:
     """Give closed outlines one direction and one start point, which may lie between two of their points.
 
-    An outline is taken to lie as it was imaged, unless it fits clearly better when turned. That keeps a nearly
-    symmetric outline from being matched half a turn out.
+    An outline that fits in more than one way is taken to lie as the others do, unless another way fits much better.
+    So pose counts only as far as the sample agrees in it. A warning says if pose decides for much of the sample.
 
     Parameters
     ----------
@@ -190,7 +190,7 @@ def correspond(outlines: Points, to: Points | None = None) -> Any:
 
     Notes
     -----
-    Chapter 8, "Outlines from masks".
+    Chapter 8, "Which way up?".
 
     Examples
     --------
@@ -200,6 +200,6 @@ def correspond(outlines: Points, to: Points | None = None) -> Any:
     """
     z = as_sample(outlines)
     Z, m = preshape(outlines).reshape(z.shape), z.shape[1]
-    reference = common_reference(Z) if to is None else preshape(as_single(to, "to", m=m))
-    matched = match_starts(Z, reference).apply(z)
+    reference = like_the_first(Z, True) if to is None else template(preshape(as_single(to, "to", m=m)), Z)
+    matched = reference.told().match(Z).apply(z)
     return like(outlines, matched.reshape(*batch_axes(outlines), m), closed=True, curves=None)

@@ -11,9 +11,8 @@ from scipy.special import softmax
 from sklearn.utils.validation import check_is_fitted
 
 from .._utils.points import as_z
-from ..kendall import distance
+from ..kendall import distance, starts
 from ..kendall.preshapes import centroid_size, phase, preshape
-from ..kendall.starts import whole_order
 from ..model import ShapeModel
 from ..model.covariance import unit_steps
 from ..outline.geometry import outward_normals
@@ -53,7 +52,7 @@ def _numbering(template: np.ndarray, mean: np.ndarray) -> np.ndarray:
     m = len(template)
     if len(mean) != m:
         raise ValueError(f"the prior was fitted to {len(mean)} points, but the template has {m}")
-    order = np.argsort(whole_order(template, mean))
+    order = np.argsort(starts.template(mean).whole_order(template))
     if distance(template, mean) < 2 * distance(template, mean[order]):
         order = np.arange(m)
     if (apart := distance(template, mean[order])) > FURTHEST:

@@ -3,7 +3,6 @@
 from typing import Any, Self
 
 import numpy as np
-from scipy import fft
 from scipy.ndimage import gaussian_filter1d
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
@@ -16,6 +15,7 @@ from ..io.images import as_images, image_ids
 from ..kendall.alignment import laid_on
 from ..kendall.mean import procrustes_mean
 from ..kendall.preshapes import phase, preshape
+from ..kendall.starts import like_the_first
 from ..model import ShapeModel
 from ..outline import resample, slide
 from ..outline.geometry import first_crossing
@@ -228,22 +228,11 @@ def _doubled(z: np.ndarray) -> np.ndarray:
     return np.column_stack([z, (z + np.roll(z, -1)) / 2]).ravel()
 
 
-ROUNDS = 3  # of choosing starts and taking the mean again; the second seldom changes any
-
-
 def corresponding(outlines: list[np.ndarray], m: int) -> np.ndarray:
-    """Outlines as (n, m) points that correspond.
-
-    The images lie alike, so starts are matched without turning. With turning, as in `correspond`, a nearly
-    symmetric object could be matched upside down.
-    """
+    """Outlines as (n, m) points that correspond."""
     z = as_sample([resample(as_points(one), m) for one in outlines])
-    mean = preshape(z[0])
-    for _ in range(ROUNDS):
-        fits = fft.ifft(fft.fft(preshape(z)) * fft.fft(mean).conj()).real  # for every start at once
-        z = np.take_along_axis(z, (np.arange(m) + fits.argmax(axis=1)[:, None]) % m, axis=1)
-        mean = preshape(z).mean(axis=0)
-    return as_sample(slide(z))
+    matched = like_the_first(z, True).match(preshape(z)).apply(z)
+    return as_sample(slide(matched))
 
 
 def mean_in_place(z: np.ndarray) -> np.ndarray:

@@ -70,6 +70,7 @@ def test_a_small_loop_a_small_gap_and_a_repeated_first_point_are_fine(read):
         )
 
 
+@pytest.mark.filterwarnings("ignore:many of these outlines")
 def test_every_real_silhouette_is_an_outline(read, silhouettes):
     text = "\n".join(xy(points) for points in silhouettes[::4])
     assert len(read("a.txt", text, reader=sl.read_outlines)) == 325

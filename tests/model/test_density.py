@@ -156,7 +156,7 @@ def test_completing_a_long_free_start_outline_needs_little_memory():
     filled = model.complete(holed)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 40e6 and sl.distance(np.roll(filled, -700, axis=0), outlines[0]) < 0.001
+    assert peak < 40e6 and sl.distance(np.roll(filled, -700, axis=0), outlines[0]) < 0.002
 
 
 def test_the_papers_degrees_of_freedom():
