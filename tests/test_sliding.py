@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -20,8 +22,9 @@ def along(points, outline):
 
 @given(st.integers(0, 2**31))
 def test_points_stay_on_their_outline_and_in_order(seed):
-    noisy = MICE[0] + np.random.default_rng(seed).normal(0, 0.5, (60, 2))
-    gaps, steps = along(sl.slide(noisy, to=MICE[1]), noisy)
+    brains = 3 * sl.datasets.cortical_outlines().points[:2, ::10]
+    noisy = brains[0] + np.random.default_rng(seed).normal(0, 2, (50, 2))
+    gaps, steps = along(sl.slide(noisy, to=brains[1]), noisy)
     assert gaps.max() < 0.05
     assert np.sum(np.diff(steps, append=steps[0]) < -20) == 1
 
@@ -100,3 +103,60 @@ def test_files_of_one_name_get_their_folders_in_their_ids(tmp_path):
         (tmp_path / folder).mkdir()
         Image.fromarray(ELLIPSE).save(tmp_path / folder / "mask.png")
     assert sl.trace(sorted(tmp_path.glob("*/mask.png"))).ids.tolist() == ["a/mask", "b/mask"]
+
+
+def lost(before, after):
+    """How far a point of each outline is from its slid one, at most, in radii."""
+    return np.array([along(a, b)[0].max() / np.sqrt(a.var(axis=0).sum()) for a, b in zip(before, after)])
+
+
+@pytest.mark.filterwarnings("ignore:many of these outlines")
+@pytest.mark.parametrize("first", range(0, 1300, 160))
+def test_no_silhouette_loses_a_part(silhouettes, first):
+    kind = silhouettes[first : first + 20]
+    assert lost(kind, sl.slide(kind)).max() < 0.1
+
+
+def test_a_narrow_cleft_is_kept_and_found():
+    z = sl.resample(sl.align(sl.datasets.simulate_vertebrae(30)).points, 1024) @ [1, 1j]
+    cleft = np.maximum(1 - np.abs(np.arange(1024) - 128) / 8, 0)
+    z[15:] -= 0.7 * z[15:, [128]] * cleft
+    sample = sl.Shapes(sl.resample(z, 64), meta={"cleft": np.arange(30) >= 15}, closed=True)
+    slid = sl.slide(sample)
+    assert (
+        lost(sample, slid).max() < 0.07 and sl.anova(slid, "cleft", random_state=0).loc["cleft", "p"] < 0.02
+    )
+
+
+def test_no_gap_grows_past_twice_the_templates():
+    circle = np.exp(2j * np.pi * np.arange(64) / 64)
+    keyhole = sl.resample(np.r_[circle[1:], 0.2 - 0.1j, 0.2 + 0.1j], 640)
+    slid = sl.slide(keyhole, to=circle)
+    assert np.sum(np.hypot(*slid.T) < 0.9) >= 6 and lost([keyhole], [slid]) < 0.07
+
+
+def test_the_result_passes_through_its_pins():
+    fine = sl.resample(MICE[0], 240)
+    slid = sl.slide(fine, to=MICE[1], pins=[0, 100, 101, 239])
+    assert cKDTree(slid).query(fine[[0, 100, 101, 239]])[0].max() < 1e-9
+    with pytest.raises(ValueError, match="pin"):
+        sl.slide(fine, pins=[240])
+
+
+def test_geomorphs_rows_slide_as_the_curves_that_they_spell():
+    rows = [[j - 1, j, j + 1] for j in [*range(6, 20), *range(21, 30)]]
+    curves = [list(range(5, 21)), list(range(20, 31))]
+    assert_allclose(*(sl.slide(MICE.replace(closed=False, curves=c)) for c in (np.array(rows), curves)))
+    loop = MICE.replace(closed=False, curves=[[(j - 1) % 60, j, (j + 1) % 60] for j in range(60)])
+    assert sl.distance(sl.slide(loop), sl.slide(MICE)).mean() < sl.distance(MICE, sl.slide(MICE)).mean() / 2
+    with pytest.raises(ValueError, match="no curves"):
+        sl.slide(MICE.replace(curves=[[0, 1], [1, 2]]))
+
+
+def test_memory_grows_in_proportion_to_the_points():
+    fine = sl.resample(MICE[:2], 6000)
+    tracemalloc.start()
+    sl.slide(fine)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 100e6  # one matrix of all the points would take 576 MB

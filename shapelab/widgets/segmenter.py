@@ -92,7 +92,11 @@ class SegmentationExplorer(Explorer):
     @property
     def corrected(self) -> Shapes:
         found = Shapes([self.outline], [self._name], closed=True, y_down=True, images=[self._image])
-        return slide(found, to=self._source.template_) if isinstance(self._source, Segmenter) else found
+        return (
+            slide(found, self._source.template_, pins=self.pins)
+            if isinstance(self._source, Segmenter)
+            else found
+        )
 
     def controls(self) -> list[dict[str, Any]]:
         return [

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
+from skimage.draw import polygon2mask
 
 import shapelab as sl
 from shapelab import widgets
@@ -254,3 +255,13 @@ def test_a_pin_lands_under_the_pointer_and_the_nearest_is_unpinned():
     explorer.tool = "unpin"
     stroke(explorer, "image", handles[40])
     assert list(explorer.pins) == [5]
+
+
+def test_a_corrected_outline_passes_through_its_pin():
+    films = sl.datasets.simulate_radiographs(7)
+    masks = [polygon2mask((128, 128), points[:, ::-1]) for points in films]
+    explorer = widgets.SegmentationExplorer(films.images[6], sl.Segmenter().fit(films.images[:6], masks[:6]))
+    explorer.tool = "pin"
+    stroke(explorer, "image", (0.8, 0.5), (0.92, 0.5))
+    (pin,) = explorer.pins.values()
+    assert np.linalg.norm(explorer.corrected[0] - pin, axis=1).min() < 1e-6
