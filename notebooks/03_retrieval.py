@@ -285,8 +285,8 @@ with sl.widgets.solution():
 # %% [markdown]
 # ## Reading
 #
-# In the library, the paper's distance is `weigh` in `shapelab/embedding.py`, and the exact one begins
-# with the `weights` of `preshape`. `index/metrics.py` searches by both,
-# and `evaluation.py` has the three running means.
+# In the library, the paper's distance is `Euclidean` in `shapelab/index/metrics.py`, between rows from `weigh` in
+# `embedding.py`. The exact one is `Procrustes`, and begins with the `weights` of `preshape`.
+# `evaluation.py` has the three running means.
 #
 # Sections 4 and 6.1 of the indexing paper, which is cited in chapter 2.

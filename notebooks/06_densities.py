@@ -40,13 +40,13 @@ plt.show()
 # %% [markdown]
 # ## Why PCA runs out of freedom
 #
-# The usual model is a Gaussian with the mean and the sample covariance $S$ of the aligned shapes. Its axes
+# The usual model is a Gaussian with the mean and the sample covariance $C$ of the aligned shapes. Its axes
 # are the principal components. But two points span a line, and three a plane. However many coordinates
 # there are, $n$ shapes vary in only $n - 1$ directions: the model's **degrees of freedom**.
 
 # %%
 aligned = sl.align(train).points.reshape(25, -1)
-print("the rank of S:", np.linalg.matrix_rank(aligned - aligned.mean(axis=0)))
+print("the rank of C:", np.linalg.matrix_rank(aligned - aligned.mean(axis=0)))
 
 # %% [markdown]
 # In the other thousand directions, this model declares all variation impossible.
@@ -480,8 +480,9 @@ with sl.widgets.solution():
 # ## Reading
 #
 # In the library, this chapter is `shapelab/model`. The paper's estimator is `paper.py`. The proper density is
-# `conjugate.py`, with its prior in `prior.py`, and the classifier is `classifier.py` and
-# `calibration.py`.
+# `conjugate.py`, with its prior in `prior.py`, and `covariance.py` fills in missing points. `density.py` joins them,
+# and the classifier is `classifier.py` and `calibration.py`. Tangent coordinates are in `shapelab/embedding.py`, and
+# the paper's two errors in `shapelab/evaluation.py`.
 #
 # Sections 3.2 and 4 of the best-basis paper, which is cited in chapter 5. The project's benchmarks page
 # compares the proper density, which is ours, with ridge-regularised PCA and a smooth kernel, on real data.

@@ -71,8 +71,9 @@ plt.show()
 # %% [markdown]
 # ## The cost table
 #
-# Now read the image along each curve. A place is cheap if the grey level changes there, and dear if one has
-# to pass another edge to reach it from the inside. This unrolls the problem into a table $c_i(p)$: the cost
+# Now read the image along each curve. A place is cheap if the grey level changes there, in the direction that most
+# curves agree on, and dear if one has to pass another edge to reach it from the inside.
+# This unrolls the problem into a table $c_i(p)$: the cost
 # of putting point $i$ at place $p$. An outline is a path through the table.
 #
 # The **greedy** path takes each point's cheapest place, and pays no attention to its neighbours. A better
@@ -161,7 +162,8 @@ plt.show()
 # `segment` solves this problem three times. The first two answers only correct the template's position,
 # size and angle, and the third is the outline. Each is the exact optimum of its table, so there is no step
 # size to choose, and no local minimum to stick in. A parabola through the energies of three places then
-# puts each point between them.
+# puts each point between them. (`segment` takes $\lambda$ from its `smoothness`, weighs each point by its share of
+# the outline, and charges a little for moving, so that a point with no edge stays put.)
 
 # %%
 assert not segmentation.crosses_itself(outline)
@@ -202,10 +204,10 @@ print(f"{len(explorer.pins)} points are pinned")
 #    steep, beside the median point's.
 # 2. Find the most probable shape given those distances, as `complete` did for missing points. A faint edge
 #    counts as a noisy measurement. A long arc of faint edges may have followed something else altogether,
-#    so about a hundred arcs are tried, and each is discounted by the probability that it did.
-# 3. Search again from that shape.
+#    so about a hundred arcs are tried, and each is **doubted** by the probability that it did.
+# 3. Search again from that shape, and repeat a few times.
 #
-# In the last search the discounted points are held, with any that have almost no edge. A point with a clear
+# In the last search the doubted points are held, with any that have almost no edge. A point with a clear
 # edge never is. We draw a **simulated** callosum, so that we know the truth, and smear away a quarter of
 # its edge.
 

@@ -244,7 +244,7 @@ def _walk(tree_fields: tuple, batch_fields: tuple, home: int) -> None:
             batch.homes[turn] = first << 32 | last
 
 
-# The compiled twin of `kendall.preshapes.least_gap`, for the candidates of a large tree.
+# The compiled twin of `kendall.distances.least_gap`, for the candidates of a large tree.
 #
 # Their rows lie anywhere in memory. Here the next query's are fetched while this one's are measured.
 

@@ -94,6 +94,9 @@ def superimpose(points: Points, onto: Points, weights: ArrayLike | None = None) 
     return marked(as_points(moved), free_start)
 
 
+# The rest serves chapters 6 to 8, where shapes may miss points or be mirrored.
+
+
 class Laid(NamedTuple):
     """Shapes (n, m), each laid on a mean by the points that it has."""
 

@@ -67,7 +67,8 @@ def mean_shape(points: Points) -> np.ndarray:
     >>> mean_shape(mouse_vertebrae()).shape
     (60, 2)
     """
-    return marked(as_points(procrustes_mean(matched_preshapes(points))), has_free_start(points))
+    Z = matched_preshapes(points)  # just `preshape`, unless the starts are free
+    return marked(as_points(procrustes_mean(Z)), has_free_start(points))
 
 
 def _leading(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -2,6 +2,7 @@
 
 With a flat prior on the mean and an inverse-Wishart prior on the covariance, a new shape follows Student's t. After
 n shapes with scatter S, it has ν + n + 1 degrees of freedom and the covariance (1 + 1/n) (νΨ + S) / (ν + n − 1).
+`Prior.posterior` computes that. Chapter 6's `predictive` gives the squared scale, which has ν + n + 1 below the line.
 """
 
 from functools import cached_property

@@ -1,7 +1,8 @@
 """The ways in which shapes can be expected to vary, before any is seen: the matrices Kⱼ of Ψ = Σ wⱼ Kⱼ.
 
 An outline varies at each scale of its wavelet-packet basis, in each of two directions. Any shape, with its points
-in any order, can also be warped with the plane that it lies in, which moves near points together.
+in any order, can also be warped with the plane that it lies in, which moves near points together. The second half
+of this file chooses the weights wⱼ, by their evidence.
 """
 
 from typing import NamedTuple
@@ -92,7 +93,7 @@ def possible_scales(mu: np.ndarray, basis: Basis, deviations: np.ndarray) -> lis
 #
 #     log Γ_d(a / 2) − log Γ_d((a − r) / 2) − (r / 2) log |νΨ| − (a / 2) log |I + X (νΨ)⁻¹ Xᵀ|.
 #
-# This is the marginal likelihood, or evidence.
+# This is the evidence: chapter 6's product of a Student's t for each shape, in closed form.
 
 # Of the mean variance: what each coordinate has at least, since smoothed outlines have none in some:
 FLOOR = 1e-8

@@ -1,6 +1,6 @@
 """From image to outline: a template slides along search curves to the outline of least cost.
 
-Read it in the order of chapter 7: `curves`, then `edges` for the cost table, `optimum` for the path through it,
+Read it in the order of chapter 7: `curves`, then `edges` for a place's cost, `optimum` for the path through it,
 `search`, which joins those three, and `deform`, which repeats the search. Then `guidance` by a prior, and `boundary`,
 which are learnt, and `segmenter`, which joins them to the `locator`.
 """

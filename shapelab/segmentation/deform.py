@@ -71,7 +71,8 @@ def segment(
 ) -> np.ndarray:
     """Deform a template onto the object under it. The result keeps its numbering, and never crosses itself.
 
-    Two searches in turn correct the template's position, size and angle, and a third gives the outline.
+    Two searches in turn correct the template's position, size and angle, and a third gives the outline. With a
+    prior, four correct its shape too, and a fifth gives the outline.
 
     Parameters
     ----------
