@@ -38,3 +38,4 @@ from .shapes import Shapes as Shapes
 from .shapes import concatenate as concatenate
 from .stats import anova as anova
 from .stats import local_differences as local_differences
+from .units import average as average

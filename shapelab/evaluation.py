@@ -15,8 +15,8 @@ from .embedding import long_axis
 from .kendall import align, preshape
 from .kendall.starts import matched_preshapes
 from .model import ShapeModel
-from .model.specimens import specimen_numbers
 from .shapes import Shapes
+from .units import unit_numbers
 
 MEASURES = ("generalization", "specificity", "log_density")
 
@@ -185,7 +185,7 @@ def specificity(
 
 
 def held_out_log_density(
-    model: ShapeModel, points: Points, folds: int = 5, random_state: checks.Seed = 0
+    model: ShapeModel, points: Points, folds: int = 5, random_state: checks.Seed = 0, *, unit: Any = None
 ) -> np.ndarray:
     """Each shape's log-density under a model that has not seen it.
 
@@ -196,9 +196,11 @@ def held_out_log_density(
     points : Shapes or array_like of shape (n, m, 2)
         At least 4 shapes.
     folds : int
-        The number of parts that are held out in turn. Repeated digitisings of a specimen stay in one.
+        The number of parts that are held out in turn.
     random_state : int, Generator, RandomState or None
         The source of the division into folds.
+    unit : str or sequence of length n, optional
+        As in `ShapeModel.fit`. A unit stays in one fold.
 
     Returns
     -------
@@ -215,12 +217,12 @@ def held_out_log_density(
     (10,)
     """
     sample = _sample(points, 4)
-    specimen = specimen_numbers(matched_preshapes(sample))
-    shuffled = checks.generator(random_state).permutation(specimen.max() + 1)
-    fold = shuffled[specimen] % checks.count("folds", folds, least=2)
+    units = unit_numbers(sample, matched_preshapes(sample), unit)
+    shuffled = checks.generator(random_state).permutation(units.max() + 1)
+    fold = shuffled[units] % checks.count("folds", folds, least=2)
     scores = np.empty(len(sample))
     for held in (fold == each for each in np.unique(fold)):
-        scores[held] = clone(model).fit(sample[~held]).score_samples(sample[held])
+        scores[held] = clone(model).fit(sample[~held], unit=units[~held]).score_samples(sample[held])
     return scores
 
 

@@ -1,54 +1,138 @@
-"""Do the groups differ, and where? The permutation tests of chapter 9."""
+"""Do the groups differ, and where? The tests of chapter 9.
+
+Each divides an effect by its own standard error, which comes from the residuals summed within units: the "sandwich".
+Chance is imitated by flipping the signs of the residuals of the model without that effect, a unit at a time. Unlike a
+shuffle, that leaves each group its own spread, and each unit its own shapes.
+"""
 
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
 from . import packets
 from ._utils import checks
-from ._utils.formulas import mentions, orthonormal_basis, require_known, terms_of
-from ._utils.points import Points, as_sample
-from ._utils.threads import one_blas_thread
-from .kendall import align, centroid_size, mean_shape, preshape
+from ._utils.formulas import orthonormal_basis, terms_of
+from ._utils.points import Points
+from ._utils.threads import one_blas_thread, with_progress
+from .embedding import tangent
+from .kendall.mean import procrustes_mean
+from .kendall.preshapes import centroid_size, turned_onto
+from .kendall.starts import like_the_first
 from .model.basis import Basis
 from .outline.geometry import steps_from
-from .shapes import Shapes, per_specimen
+from .shapes import Shapes
+from .units import labels_of, unit_numbers
 
-AT_ONCE = 2**21  # numbers in a batch of shuffled columns: enough for a quick product, in little memory
+AT_ONCE = 2**21  # numbers in a batch of flips: enough for a quick product, in little memory
 ROUNDING = 1e-10  # relative: statistics that differ by less are tied, and a variance that is smaller is none
+NOTHING_LEFT = 1e-9  # of the sum that a sandwich is subtracted from: less is rounding
+MOST_LEVERAGE = 0.9  # a row that is fitted more closely than this has no residual left to make up for it
+MOST_UNITS = (
+    1000  # of `anova`; more are flipped in this many bundles, which costs no power that one could notice
+)
 SAME_SIZE = 1e-3  # a spread of log sizes under this is the rounding of sizes that were made equal
 NEAR_UNIT = 0.05  # shapes this near to the origin and to unit size have been aligned
 WAVELET = "sym4"  # short and nearly symmetric, so that each basis signal has a place
 HELD = 0.9  # of a basis signal's energy: the stretch that it is said to cover holds this much
 
 
-def _shuffled(
-    X: np.ndarray, Y: np.ndarray, statistic: Callable, count: int, rng: np.random.Generator
-) -> np.ndarray:
-    """`statistic` of the products XᵀY, (count, k, p), with the rows of X (n, k) in a random order each time."""
-    (n, k), results = X.shape, []
-    batch = max(AT_ONCE // (max(Y.shape) * k), 1)
-    for start in range(0, count, batch):
-        orders = rng.permuted(np.tile(np.arange(n), (min(batch, count - start), 1)), axis=1)
-        products = X[orders].mT.reshape(-1, n) @ Y
-        results.append(statistic(products.reshape(len(orders), k, -1)))
-    return np.concatenate(results)
+class Flips:
+    """Residuals E, complex (n, m), that are fitted again by orthonormal columns X (n, k) after flips of their units.
+
+    The effect is the fit of the first q columns, Q. Each flipped fit is a sum over units, and so is its sandwich
+    Σ |Qᵤᵀ Rᵤ|², once the residuals R = E − X · fit are multiplied out. So neither needs the rows again.
+    """
+
+    def __init__(self, E: np.ndarray, X: np.ndarray, q: int, units: np.ndarray) -> None:
+        (n, k), self.q, self.units = X.shape, q, units.max() + 1
+        checks.require_memory(32 * self.units * k * E.shape[1], "a model with this many columns")
+        members = csr_array((np.ones(n), (units, np.arange(n))))
+        # A row with leverage h draws the fit towards itself, and its residual has lost that share of its variance.
+        Q = X[:, :q] / np.sqrt(1 - np.minimum(np.sum(X**2, axis=1, keepdims=True), MOST_LEVERAGE))
+
+        def within_units(values: np.ndarray) -> np.ndarray:
+            """Qᵤ Qᵤᵀ times each unit's rows."""
+            parts = (column * (members @ (column * values))[units] for column in Q.T[..., None])
+            return sum(parts, np.zeros_like(values))
+
+        F = within_units(E)
+        self.squares = np.array([np.sum(E.conj() * F, axis=0), np.sum(E * F, axis=0)])
+        self.fitted_squares = X.T @ within_units(X)
+        self.sums = np.hstack([members @ (column * each) for each in (E, F) for column in X.T[..., None]])
+
+    def __call__(self, signs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For signs (flips, units): the effects (flips, q, m), and their sandwich (flips, m) as Σ |a|² and Σ a².
+
+        For a = x + iy, those two hold the same as the sums of x², xy and y².
+        """
+        sums = (signs @ self.sums.view(float)).reshape(len(signs), 2, len(self.fitted_squares), -1)
+        fit, taken = sums[:, 0], 2 * sums[:, 1] - self.fitted_squares @ sums[:, 0]
+        fit, taken = fit.view(complex), taken.view(complex)
+        spread = (self.squares[0] - np.sum(taken.conj() * fit, axis=1)).real
+        return fit[:, : self.q], spread, self.squares[1] - np.sum(taken * fit, axis=1)
+
+    def test(
+        self, statistic: Callable, count: int, rng: np.random.Generator, what: str
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The real statistics, and their p-values against the greatest statistic of each of `count` random flips."""
+        real = self(np.ones((1, self.units)))
+        if real[1].sum() <= NOTHING_LEFT * self.squares[0].real.sum():
+            raise ValueError(
+                f"there are too few units to test {what}: they leave no variation to compare it with"
+            )
+        batch = max(AT_ONCE // max(self.sums.shape), 1)
+        greatest = []
+        for start in with_progress(range(0, count, batch), f"testing {what}"):
+            signs = 2.0 * rng.integers(2, size=(min(batch, count - start), self.units), dtype=bool) - 1
+            greatest.append(statistic(*self(signs)).max(axis=1))
+        observed = statistic(*real)[0]
+        return observed, _p_value(observed, np.concatenate(greatest))
 
 
-def _p_value(observed: Any, shuffled: np.ndarray) -> Any:
+def over_sandwich(effects: np.ndarray, spread: np.ndarray, _: np.ndarray) -> np.ndarray:
+    """A term's sum of squares over what chance would make it: (flips, 1)."""
+    squares = np.sum(np.abs(effects) ** 2, axis=(1, 2))
+    return (squares / np.maximum(spread.sum(axis=1), ROUNDING * squares.max()))[:, None]
+
+
+def t_squared(effects: np.ndarray, spread: np.ndarray, stretch: np.ndarray) -> np.ndarray:
+    """Hotelling's dᵀ S⁻¹ d at each point, in complex numbers: (flips, m)."""
+    d, spread = effects[:, 0], spread + ROUNDING * spread.max()
+    return 2 * (spread * np.abs(d) ** 2 - (stretch.conj() * d**2).real) / (spread**2 - np.abs(stretch) ** 2)
+
+
+def _p_value(observed: Any, by_chance: np.ndarray) -> Any:
     """The share of the arrangements, the real one included, whose statistic is at least the real one's."""
-    below = np.searchsorted(np.sort(shuffled), observed * (1 - ROUNDING))
-    return (1 + len(shuffled) - below) / (1 + len(shuffled))
+    below = np.searchsorted(np.sort(by_chance), observed * (1 - ROUNDING))
+    return (1 + len(by_chance) - below) / (1 + len(by_chance))
 
 
-def _deviations(shapes: Shapes) -> np.ndarray:
-    """The aligned shapes, less their average: complex (n, m)."""
-    Z = as_sample(align(shapes))
+def _aligned(shapes: Shapes) -> tuple[np.ndarray, np.ndarray]:
+    """The pre-shapes (n, m), turned onto their mean; and that mean."""
+    Z = like_the_first(shapes).told().matched(shapes)
+    mu = procrustes_mean(Z)
+    Z = turned_onto(Z, mu)
     if np.abs(Z - Z[0]).max() < ROUNDING:
         raise ValueError("the shapes are all identical, so there is nothing to test")
-    return Z - Z.mean(axis=0)
+    return Z, mu
+
+
+def _units(shapes: Shapes, Z: np.ndarray, unit: Any, X: np.ndarray) -> np.ndarray:
+    """The number of each shape's unit. Near copies need one, unless the model X has a column for each cluster."""
+    units = unit_numbers(shapes, Z, unit)
+    if unit is not None or units.max() + 1 == len(units):
+        return units
+    by_cluster = np.cos(units**2)  # any column would do that has no pattern but the clusters
+    if np.allclose(X @ (X.T @ by_cluster), by_cluster):
+        return unit_numbers(shapes, Z, range(len(Z)))
+    copies = checks.listed(shapes.ids[units == np.bincount(units).argmax()], 3)
+    raise ValueError(
+        f"{copies} are near copies, so they are not independent. Say which shapes belong together with unit=, or "
+        f"`average` them. If they really are different specimens, pass unit=range({len(Z)})"
+    )
 
 
 def _log_size(shapes: Shapes) -> np.ndarray:
@@ -69,13 +153,17 @@ def _beyond(basis: np.ndarray, larger: np.ndarray) -> np.ndarray:
 
 @one_blas_thread()
 def anova(
-    shapes: Points, formula: str, n_permutations: int = 999, random_state: checks.Seed = None
+    shapes: Points,
+    formula: str,
+    n_permutations: int = 999,
+    random_state: checks.Seed = None,
+    *,
+    unit: Any = None,
 ) -> pd.DataFrame:
     """Procrustes analysis of variance: how much of the variation in shape each term explains, and whether by chance.
 
-    Each term is adjusted for all the others that do not contain it, so their order does not matter. Its p-value comes
-    from shuffling the residuals of the model without it. The specimens must be independent, so first average any that
-    share an individual or a family. A small group that varies much more than a large one also counts as different.
+    Each term is adjusted for all the others that do not contain it, so their order does not matter. Its p-value asks
+    about means alone: the groups may differ in size and in spread.
 
     Parameters
     ----------
@@ -83,18 +171,22 @@ def anova(
         The sample, with its covariates in `meta`. It is aligned here.
     formula : str
         Such as "log_size + sex * site". `a * b` is both terms and their interaction `a:b`, `C(a)` takes numbers for
-        groups, and `I(a ** 2)` is arithmetic. `log_size` is the logarithm of centroid size, unless `meta` has such a
-        column.
+        groups, and `I(a ** 2)` or `I(a^2)` is arithmetic. `log_size` is the logarithm of centroid size,
+        unless `meta` has such a column. Numbers that may be names, such as 1 to 10, need `C(a)` or `I(a)`.
     n_permutations : int
-        The number of shuffles. No p-value is under 1 / (1 + this).
+        The number of random flips of sign. No p-value is under 1 / (1 + this).
     random_state : int, Generator, RandomState or None
         Their source.
+    unit : str or sequence of length n, optional
+        Which shapes belong to one individual, family or site: a column of `meta`, or a label for each. Units must be
+        independent, and their shapes need not be. By default each shape stands alone, and near copies are refused.
 
     Returns
     -------
     DataFrame
         By term, and then for "Residual" and "Total": the degrees of freedom `df`, the sum of squares `ss`, its share of
         the total `r2`, the ratio of mean squares `f`, and `p`. What terms share is credited to none of them.
+        `f` is the usual one, which knows nothing of spreads or units, so `p` need not follow it.
 
     Notes
     -----
@@ -109,14 +201,15 @@ def anova(
     """
     shapes = Shapes(shapes)
     count, rng = checks.count("n_permutations", n_permutations), checks.generator(random_state)
-    Y, meta, n = _deviations(shapes).view(float), shapes.meta, len(shapes)
-    if mentions(formula, "log_size") and "log_size" not in meta:
-        meta = meta.assign(log_size=_log_size(shapes))
-    terms = terms_of(formula, meta, shapes.ids)
+    (Z, mu), meta, n = _aligned(shapes), shapes.meta, len(shapes)
+    Y, v = (Z - Z.mean(axis=0)).view(float), tangent(Z, mu)
+    terms = terms_of(formula, meta, shapes.ids, {"log_size": lambda: _log_size(shapes)})
     full = orthonormal_basis([X for _, X in terms.values()], n)
     residual_df, residual_ss = n - 1 - full.shape[1], np.sum((Y - full @ (full.T @ Y)) ** 2)
     if residual_df < 1:
         raise ValueError(f"{formula!r} fits all {n} specimens exactly, so nothing is left to test it against")
+    intercept = np.full((n, 1), 1 / np.sqrt(n))
+    units = _units(shapes, Z, unit, np.hstack([intercept, full])) % MOST_UNITS
 
     rows = {}
     for name, (factors, columns) in terms.items():
@@ -130,47 +223,39 @@ def anova(
                 if orthonormal_basis([columns], n).size
                 else "does not vary"
             )
-            raise ValueError(f"the term {name!r} {cause}, so it cannot be tested; drop a term")
-        E = Y - reduced @ (reduced.T @ Y)
-        # The full model, with the term's own part first.
-        X = np.hstack([own, reduced, _beyond(with_term, full)])
-
-        def f(fits: np.ndarray, df: int = df, total: float = np.sum(E**2)) -> np.ndarray:
-            squares = np.sum(fits**2, axis=-1)
-            left = np.maximum(total - squares.sum(axis=-1), ROUNDING * total)
-            return (squares[..., :df].sum(axis=-1) / df) / (left / residual_df)
-
-        observed = f(X.T @ E)
-        p = _p_value(observed, _shuffled(X, E, f, count, rng))
-        rows[name] = {"df": df, "ss": np.sum((own.T @ E) ** 2), "f": observed, "p": p}
+            raise ValueError(
+                f"the term {name!r} {cause}, so it cannot be tested. Drop a term; individuals belong in unit="
+            )
+        without = np.hstack([intercept, reduced])
+        E = v - without @ (without.T @ v)
+        X = np.hstack(
+            [own, without, _beyond(with_term, full)]
+        )  # the full model, with the term's own part first
+        _, (p,) = Flips(E, X, df, units).test(over_sandwich, count, rng, repr(name))
+        ss = np.sum((own.T @ Y) ** 2)
+        rows[name] = {"df": df, "ss": ss, "f": (ss / df) / (residual_ss / residual_df), "p": p}
     rows |= {"Residual": {"df": residual_df, "ss": residual_ss}, "Total": {"df": n - 1, "ss": np.sum(Y**2)}}
     table = pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="term")).astype({"f": float})
     return table.assign(r2=table["ss"] / np.sum(Y**2))[["df", "ss", "r2", "f", "p"]]
 
 
 def _two_groups(shapes: Shapes, groups: Any) -> pd.Categorical:
-    groups = per_specimen(shapes, groups)
-    require_known(groups, shapes.ids, "the group")
-    labels = pd.Categorical(groups).remove_unused_categories()
+    labels = pd.Categorical(labels_of(shapes, groups, "the group")).remove_unused_categories()
     if len(labels.categories) != 2 or labels.value_counts().min() < 2:
         counts = checks.listed(f"{name}: {count}" for name, count in labels.value_counts().items())
         raise ValueError(f"there must be two groups, of two or more specimens each; got {counts}")
     return labels
 
 
-def _mean_and_error(sums: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
-    """From a group's sums (…, 5, m) of x, y, xx, xy and yy: its mean, and that mean's covariance as xx, xy and yy."""
-    x, y, xx, xy, yy = np.moveaxis(sums, -2, 0) / n
-    return np.array([x, y]), np.array([xx - x * x + ROUNDING, xy - x * y, yy - y * y + ROUNDING]) / (n - 1)
-
-
-def _packet_signals(shapes: Shapes, deviations: np.ndarray, basis: str) -> tuple[np.ndarray, pd.DataFrame]:
+def _packet_signals(
+    shapes: Shapes, deviations: np.ndarray, mu: np.ndarray, basis: str
+) -> tuple[np.ndarray, pd.DataFrame]:
     """The signals (m, m) of a basis that is chosen without the labels; and the node and the stretch of each."""
     if not shapes.closed:
         raise ValueError("a packet basis needs closed outlines; for landmarks, use basis='points'")
     m = deviations.shape[1]
     checks.require_memory(32 * m * m, "this basis")
-    nodes = Basis(deviations, preshape(mean_shape(shapes)), basis, WAVELET, None, "entropy").nodes
+    nodes = Basis(deviations, mu, basis, WAVELET, None, "entropy").nodes
     signals = packets.synthesise(np.eye(m), nodes, WAVELET)
     level, index = np.array([node for node in nodes for _ in range(m)[packets.span(node, m)]]).T
     turns = np.exp(2j * np.pi * np.arange(m) / m)
@@ -188,11 +273,12 @@ def local_differences(
     random_state: checks.Seed = None,
     *,
     basis: str = "points",
+    unit: Any = None,
 ) -> pd.DataFrame:
     """Where two groups differ: at which points or, for outlines, at which scales and places.
 
-    Each row is compared with the greatest statistic of each shuffle. So if the groups are alike, the chance that any
-    row at all has p ≤ 0.05 is 5%.
+    Each row is compared with the greatest statistic of each flip. So if the groups' means are alike, the chance that
+    any row at all has p ≤ 0.05 is about 5%.
 
     Parameters
     ----------
@@ -202,19 +288,21 @@ def local_differences(
         A label for each specimen, or the name of a column of `meta`. There must be two labels. Differences run from
         the first to the second, in sorted order or in that of a `Categorical`.
     n_permutations : int
-        The number of shuffles.
+        The number of random flips of sign.
     random_state : int, Generator, RandomState or None
         Their source.
     basis : {"points", "wavelet", "best"}
         What is tested: each point, or each coefficient of the wavelet basis, or of the whole sample's best basis.
+    unit : str or sequence of length n, optional
+        As in `anova`. A unit may have shapes in both groups, as with left and right sides.
 
     Returns
     -------
     DataFrame
-        By point: the difference `dx`, `dy` between the groups' means, in the frame of `mean_shape` and in centroid
-        sizes; Hotelling's T², with each group's own covariance, as `statistic`; and `p`. A coefficient also has its
-        node's `level` and `index`, and covers the points within `reach` of the point `place`. `attrs["groups"]` holds
-        the two labels.
+        By point: the difference `dx`, `dy` between the groups' mean tangent coordinates, in the frame of `mean_shape`
+        and in centroid sizes; Hotelling's T², with each group's own covariance, as `statistic`; and `p`. A
+        coefficient also has its node's `level` and `index`, and covers the points within `reach` of the point `place`.
+        `attrs["groups"]` holds the two labels.
 
     Notes
     -----
@@ -230,33 +318,15 @@ def local_differences(
     """
     shapes = Shapes(shapes, closed=not isinstance(shapes, Shapes))
     count, rng = checks.count("n_permutations", n_permutations), checks.generator(random_state)
-    labels, D = _two_groups(shapes, groups), _deviations(shapes)
-    n, m = D.shape
-    table = pd.DataFrame(index=pd.RangeIndex(m, name="point"))
+    labels, (Z, mu) = _two_groups(shapes, groups), _aligned(shapes)
+    (n, m), v, second = Z.shape, tangent(Z, mu), labels.codes == 1
+    E, table = v - v.mean(axis=0), pd.DataFrame(index=pd.RangeIndex(m, name="point"))
     if checks.choice("basis", basis, ("points", "wavelet", "best")) != "points":
-        signals, table = _packet_signals(shapes, D, basis)
-        D = D @ signals.T
-    second = labels.codes == 1
-    difference = D[second].mean(axis=0) - D[~second].mean(axis=0)
-
-    # A group's mean and covariance at each point follow from five sums, which one product gives for any shuffle.
-    x, y = D.real / np.abs(D).max(), D.imag / np.abs(D).max()
-    moments = np.stack([x, y, x * x, x * y, y * y], axis=1)
-    totals, sizes = moments.sum(axis=0), np.bincount(labels.codes)
-
-    def t_squared(sums: np.ndarray) -> np.ndarray:
-        sums = sums.reshape(-1, 5, m)
-        mean1, error1 = _mean_and_error(totals - sums, sizes[0])
-        mean2, error2 = _mean_and_error(sums, sizes[1])
-        (dx, dy), (a, b, c) = mean2 - mean1, error1 + error2
-        # dᵀ S⁻¹ d, for S = [[a, b], [b, c]].
-        return (c * dx**2 - 2 * b * dx * dy + a * dy**2) / (a * c - b**2)
-
-    inside, Y = second[:, None] * 1.0, moments.reshape(n, -1)
-    observed = t_squared(inside.T @ Y)[0]
-    greatest = _shuffled(inside, Y, lambda sums: t_squared(sums).max(axis=1), count, rng)
-    table = table.assign(
-        dx=difference.real, dy=difference.imag, statistic=observed, p=_p_value(observed, greatest)
-    )
+        signals, table = _packet_signals(shapes, E, mu, basis)
+        E = E @ signals.T
+    difference = E[second].mean(axis=0) - E[~second].mean(axis=0)
+    X = np.column_stack([orthonormal_basis([second[:, None]], n), np.full(n, 1 / np.sqrt(n))])
+    statistic, p = Flips(E, X, 1, _units(shapes, Z, unit, X)).test(t_squared, count, rng, "the groups")
+    table = table.assign(dx=difference.real, dy=difference.imag, statistic=statistic, p=p)
     table.attrs["groups"] = tuple(labels.categories.tolist())
     return table

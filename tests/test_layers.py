@@ -19,6 +19,7 @@ MATHEMATICS = {
     "packets",
     "model",
     "stats",
+    "units",
     "evaluation",
 }
 LAYERS = [

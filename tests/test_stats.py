@@ -1,4 +1,4 @@
-from itertools import combinations
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -44,24 +44,41 @@ def test_sums_of_squares_are_those_of_least_squares_in_unbalanced_designs(mice, 
     assert table.loc["site", "f"] == pytest.approx((right["site"] / 2) / (full / (75 - cells.shape[1])))
 
 
-def test_p_values_are_those_of_trying_every_split(mice):
-    sample, labels = mice[26:34], np.arange(8) >= 4
-    Y = sl.align(sample).points
+def tangent_rows(shapes):
+    rows, mu = np.reshape(sl.align(shapes), (len(shapes), -1)), sl.mean_shape(shapes).ravel()
+    return rows - np.outer(rows @ mu, mu)
 
-    def statistics(second):
-        second = np.isin(range(8), second)
-        d = Y[second].mean(axis=0) - Y[~second].mean(axis=0)
-        pooled = [(np.cov(Y[second, j].T) + np.cov(Y[~second, j].T)) / 2 for j in range(60)]
-        return np.sum(d**2), np.array([2 * d[j] @ np.linalg.solve(pooled[j], d[j]) for j in range(60)]), d
 
-    whole, local, difference = statistics(range(4, 8))
-    splits = [statistics(second) for second in combinations(range(8), 4)]
-    table = sl.local_differences(sample, labels, 20_000, 0)
-    assert_allclose(table["statistic"], local, rtol=1e-5)
-    assert_allclose(table[["dx", "dy"]], difference, atol=1e-12)
-    assert_allclose(table["p"], np.mean([s[1].max() >= local - 1e-9 for s in splits], axis=0), atol=0.012)
-    p = sl.anova(sample.replace(meta={"g": labels}), "g", 20_000, 0).loc["g", "p"]
-    assert p == pytest.approx(np.mean([s[0] >= whole - 1e-12 for s in splits]), abs=0.012)
+def fitted_and_scores(Y, X, unit):
+    """The last coefficient of least squares, and what each unit adds to its error."""
+    inverse = np.linalg.pinv(X)
+    residuals = (Y - X @ inverse @ Y) / np.sqrt(1 - np.diag(X @ inverse))[:, None]
+    return inverse[-1] @ Y, (np.unique(unit)[:, None] == unit) @ (inverse[-1, :, None] * residuals)
+
+
+@pytest.mark.parametrize("unit", [np.arange(10), np.array([0, 0, 1, 2, 3, 3, 4, 5, 6, 7])])
+def test_p_values_are_those_of_trying_every_flip(mice, unit):
+    sample = mice[26:36, ::6].replace(meta={"g": np.arange(10) >= 5})
+    Y, size = tangent_rows(sample), np.log(sl.centroid_size(sample))
+    flips = np.array(list(product([1, -1], repeat=unit.max() + 1)))[:, unit, None]
+
+    X = np.column_stack([np.ones(10), size, sample.meta["g"]])
+    E = Y - X[:, :2] @ np.linalg.lstsq(X[:, :2], Y)[0]
+    ratios = [np.sum(d**2) / np.sum(a**2) for d, a in (fitted_and_scores(s * E, X, unit) for s in flips)]
+    p = sl.anova(sample, "log_size + g", 40_000, 0, unit=unit).loc["g", "p"]
+    assert p == pytest.approx(np.mean(np.array(ratios) >= ratios[0] - 1e-9), abs=0.01)
+
+    def t_squared(Y):
+        d, a = fitted_and_scores(Y, X[:, ::2], unit)
+        return [dj @ np.linalg.solve(aj.T @ aj, dj) for dj, aj in zip(d.reshape(-1, 2), np.hsplit(a, 10))]
+
+    local = np.array([t_squared(s * (Y - Y.mean(axis=0))) for s in flips])
+    table = sl.local_differences(sample, "g", 40_000, 0, unit=unit)
+    assert_allclose(table["statistic"], local[0], rtol=1e-5)
+    assert_allclose(
+        table[["dx", "dy"]].to_numpy().ravel(), Y[5:].mean(axis=0) - Y[:5].mean(axis=0), atol=1e-12
+    )
+    assert_allclose(table["p"], np.mean(local.max(axis=1)[:, None] >= local[0] - 1e-7, axis=0), atol=0.01)
 
 
 def test_shuffled_labels_are_rejected_one_time_in_twenty(mice, rng):
@@ -101,12 +118,34 @@ def test_a_bump_is_found_at_its_place(brains, basis):
     )
 
 
-def test_nested_terms_and_numbers_as_groups(mice):
+def test_numbers_that_may_be_names_must_be_told_apart(mice):
+    shapes = mice.replace(meta={"cage": np.arange(76) % 10 + 1, "text": (np.arange(76) % 10).astype(str)})
+    with pytest.raises(ValueError, match=r"C\(cage\) for groups, or I\(cage\)"):
+        sl.anova(shapes, "cage")
+    assert [sl.anova(shapes, term, 9)["df"].iloc[0] for term in ("C(cage)", "I(cage)", "text")] == [9, 1, 9]
+
+
+def test_nested_groups_are_refused_and_separate_slopes_are_not(mice):
     shapes = mice.replace(
-        meta=mice.meta.assign(cage=pd.factorize(mice.meta["group"])[0] * 2 + np.arange(76) % 2)
+        meta=mice.meta.assign(cage=100 * pd.factorize(mice.meta["group"])[0] + np.arange(76) // 4)
     )
-    assert list(sl.anova(shapes, "group / C(cage)", 9)["df"]) == [2, 3, 70, 75]
-    assert list(sl.anova(shapes, "cage", 9)["df"]) == [1, 74, 75]
+    for formula in "group / C(cage)", "group + C(cage)", "group + group:C(cage)":
+        with pytest.raises(ValueError, match="unit="):
+            sl.anova(shapes, formula)
+    assert list(sl.anova(shapes, "group / log_size", 9)["df"][:2]) == [2, 3]
+
+
+def test_a_formula_means_what_it_says(brains):
+    age = brains.meta["age"]
+    shapes = brains.replace(
+        meta={"age": age, "square": age**2, "body mass": age, "mass": age.where(age > 30)}
+    )
+    assert_allclose(*(sl.anova(shapes, formula, 9, 0) for formula in ("I(age^2)", "square")))
+    assert_allclose(*(sl.anova(shapes, formula, 9, 0) for formula in ("`body mass`", "I(`body mass`)")))
+    with pytest.raises(ValueError, match="only shape can be tested"):
+        sl.anova(shapes, "log_size ~ age")
+    with pytest.raises(ValueError, match="'n.d.' for"):
+        sl.anova(brains.replace(meta={"age": ["n.d.", *age[1:]]}), "age")
 
 
 @pytest.mark.parametrize(
@@ -177,10 +216,54 @@ def test_labels_that_are_indexed_by_id_are_matched(mice):
     assert_allclose(sl.local_differences(bred, shuffled, 9, 0), sl.local_differences(bred, "group", 9, 0))
 
 
-def test_a_small_group_that_only_varies_more_is_seldom_said_to_differ(mice, rng):
-    small, mean = np.arange(75) < 15, sl.mean_shape(mice[:, ::10])
-    samples = [
-        mean + rng.normal(size=(75, 6, 2)) * np.where(small, 0.02, 0.01)[:, None, None] for _ in range(200)
+@pytest.mark.parametrize(
+    "sizes, spread, copies", [((10, 50), 2, 1), ((10, 50), 0.5, 1), ((200, 200), 3, 1), ((15, 15), 1, 3)]
+)
+def test_equal_means_are_said_to_differ_one_time_in_twenty(wings, sizes, spread, copies, rng):
+    aligned, rejected = sl.align(wings).points, []
+    unit = np.repeat(np.arange(sum(sizes)), copies)
+    g, mean = unit >= sizes[0], aligned.mean(axis=0)
+    for _ in range(300):
+        deviations = rng.choice(aligned - mean, sum(sizes))[unit] + rng.normal(0, 0.002, (len(unit), 18, 2))
+        shapes = sl.Shapes(
+            mean + np.where(g, 1, spread)[:, None, None] * deviations, meta={"g": g, "unit": unit}
+        )
+        whole, local = (
+            test(shapes, "g", 39, rng, unit="unit")["p"].min() for test in (sl.anova, sl.local_differences)
+        )
+        rejected.append([whole <= 0.05, local <= 0.05])
+    assert_allclose(np.mean(rejected, axis=0), 0.05, atol=0.035)
+
+
+def test_pairs_within_units_show_a_difference_that_is_small_beside_the_units(mice, rng):
+    left = sl.align(mice).points[:30] + rng.normal(0, 0.001, (30, 60, 2))
+    right = sl.align(mice).points[:30] + 0.05 * (sl.align(mice)[60] - sl.mean_shape(mice))
+    shapes = sl.Shapes([*left, *right], meta={"right": np.arange(60) >= 30, "mouse": np.arange(60) % 30})
+    assert sl.anova(shapes, "right", 99, 0, unit="mouse").loc["right", "p"] == 0.01
+    assert sl.anova(shapes, "right + C(mouse)", 99, 0).loc["right", "p"] == 0.01
+    assert sl.anova(shapes, "right", 99, 0, unit=range(60)).loc["right", "p"] > 0.5
+
+
+def test_near_copies_and_too_few_units_stop_a_test(mice):
+    for test in sl.anova, sl.local_differences:
+        with pytest.raises(ValueError, match="'mouse40', 'mouse40' are near copies.*unit="):
+            test(mice[[*range(30, 76), 40]], "group")
+        with pytest.raises(ValueError, match="too few units"):
+            test(mice[30:], "group", unit="group")
+
+
+def test_bundles_of_units_keep_the_level_and_find_a_real_effect(rng):
+    shapes = sl.datasets.simulate_vertebrae(3000)[:, ::4]
+    tables = [
+        sl.anova(
+            shapes.replace(meta=shapes.meta.assign(toss=rng.random(3000) < 0.1)), "I(grade) + toss", 39, rng
+        )
+        for _ in range(40)
     ]
-    rate = np.mean([sl.local_differences(x, small, 99, rng)["p"].min() <= 0.05 for x in samples])
-    assert rate < 0.13
+    p = np.array([table["p"][:2] for table in tables])
+    assert p[:, 0].max() == 1 / 40 and 0.35 < p[:, 1].mean() < 0.65
+
+
+def test_the_order_of_the_sample_changes_no_p_value(brains, rng):
+    for test in sl.anova, sl.local_differences:
+        assert_allclose(*(test(x, "sex", 99, 0) for x in (brains, brains[rng.permutation(68)])), atol=1e-9)

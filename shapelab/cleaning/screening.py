@@ -4,25 +4,21 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
-from scipy.spatial import KDTree
 
 from .._utils.points import Points, as_sample
 from .._utils.threads import one_blas_thread
-from ..embedding import embed
 from ..kendall import distance, preshape
 from ..kendall.alignment import CLEARLY_NEARER, both_distances, laid_on, majority_mean, mirrored
-from ..kendall.fourier import match_starts, spectrum
+from ..kendall.fourier import match_starts
 from ..kendall.starts import template
 from ..shapes import Shapes
+from ..units import near_copies
 from .misplaced import BOTH_OUT, EACH_OUT, Change, disorder, strays
 
 ROUNDING = 1e-9  # a distance this small is none
 LEAST_SAMPLE = 5  # specimens; fewer do not show what is usual
 MAD_TO_SD = 1.4826  # for a Gaussian
 OUTLIER_SDS, OUTLIER_MEDIANS = 5, 3  # an outlier's distance is beyond both; real distances have a long tail
-COPY = 1e-3  # of the usual distance: what rounding a specimen's coordinates leaves
 # Usual distances between the mean and its mirror image: no specimen then crosses over by chance.
 ASYMMETRIC = 1.8
 LEAST_VARIANCE = 0.25  # of the points' mean variance: no point is trusted to vary less
@@ -112,14 +108,16 @@ def _findings(sample: Shapes) -> dict[str, Any]:
     distances = np.where(flip, mirror, plain)
 
     if free_start:
-        found, whole = _outline_findings(z, mean, flip), z
+        found = _outline_findings(z, mean, flip)
+        whole = match_starts(z, mean).apply(z)
     else:
         upright = np.where(flip[:, None], z.conj(), z)
         found = _landmark_findings(upright, mean, sample, kept)
         filled = np.where(np.isnan(z), mean, laid_on(upright, mean).points)
         whole = np.where(flip[:, None], filled.conj(), filled)
 
-    first = originals(whole, mean, free_start, max(COPY * np.median(distances), ROUNDING))
+    cluster = near_copies(preshape(whole))
+    first = np.unique(cluster, return_index=True)[1][cluster]
     found["duplicate"] = first != np.arange(len(z))
     found["duplicate_of"] = np.where(found["duplicate"], sample.ids[first], np.array(None))
     return found | {"mirrored": flip, "distance": distances, "outlier": _outliers(distances)}
@@ -146,7 +144,8 @@ def screen(shapes: Points) -> pd.DataFrame:
     - `incomplete`: it has `missing` points. With fewer than 3 left, nothing else is judged.
     - `mirrored`: its mirror image is clearly nearer the majority.
     - `outlier`: its `distance` from the mean, once unmirrored, is far beyond the others'.
-    - `duplicate`: it repeats the shape of an earlier specimen, `duplicate_of`.
+    - `duplicate`: it is a near copy of an earlier specimen, `duplicate_of`. Either it is the same but for rounding,
+      or most of the sample falls into tight clusters of two to five, as if each specimen was digitised again.
     - `swapped`: the pairs of landmarks, counted from 0, that look exchanged.
     - `reversed`: the first and last points of each curve, or other run of points, that looks traced backwards.
     - `misplaced`: the points that lie far from their places, although their neighbours do not.
@@ -183,25 +182,3 @@ def screen(shapes: Points) -> pd.DataFrame:
         for row, value in zip(rows, values):
             report[name][row] = value
     return pd.DataFrame(report)
-
-
-KEYS = 8  # numbers to look a shape up by: few enough for a quick tree, and too many to agree by chance
-NEIGHBOURS = 4  # a shape with more copies than this is linked to the rest through these
-
-
-def _keys(Z: np.ndarray, mean: np.ndarray, free_start: bool) -> np.ndarray:
-    """Numbers that differ between two pre-shapes by no more than the shapes do."""
-    features = np.abs(spectrum(Z)[0]) if free_start else embed(Z, mean).view(float)
-    return features[:, np.argsort(features.var(axis=0))[-KEYS:]]
-
-
-def originals(z: np.ndarray, mean: np.ndarray, free_start: bool, tolerance: float) -> np.ndarray:
-    """For each shape (n, m), the first one that it repeats, which may be itself."""
-    n, keys = len(z), _keys(preshape(z), mean, free_start)
-    near = KDTree(keys).query(keys, NEIGHBOURS, distance_upper_bound=tolerance)[1]  # n where there is none
-    one, rank = np.nonzero((near < n) & (near != np.arange(n)[:, None]))
-    other = near[one, rank]
-    same = distance(z[one], z[other], free_start=free_start) <= tolerance if len(one) else np.zeros(0, bool)
-    links = coo_array((np.ones(same.sum()), (one[same], other[same])), (n, n))
-    cluster = connected_components(links, directed=False)[1]
-    return np.unique(cluster, return_index=True)[1][cluster]

@@ -27,6 +27,7 @@ TEMPLATE = 10  # a template that the caller gives counts as this many outlines t
 TRACING = 0.01**2  # added to each gap², so that rounding does not decide between exact symmetries
 LEAST_GRID = 256  # starts that are tried, however few the points: the grid then errs by less than TRACING
 PEAKS = 8  # ways of fitting that are weighed: enough for an eightfold symmetry
+UNLIKE = 0.2  # with a greater gap, an outline is of another kind than the mean, and no numbering is right
 CLEAR = 1.5  # the fit alone decides if every other way leaves this many times the gap²
 OFTEN, SEVERAL = 1 / 3, 5  # the user is told if it does not decide for this share of a sample, and this many
 REFERENCE_SHAPES = 500  # enough for a mean whose error is a twentieth of the sample's spread
@@ -86,7 +87,8 @@ class Ways:
         """Whether the fit alone would not have settled the choice."""
         chosen = self.chosen(counts)
         elsewhere = np.cos(self.t - self.t[chosen][:, None]) < np.cos(ALIKE)
-        return (elsewhere & (self.squares < CLEAR * self.squares[chosen][:, None])).any(axis=1)
+        rivals = elsewhere & (self.squares < CLEAR * self.squares[chosen][:, None])
+        return rivals.any(axis=1) & (self.squares[chosen] < UNLIKE**2)
 
     def starts(
         self, a: np.ndarray, b: np.ndarray, chosen: tuple

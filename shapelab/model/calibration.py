@@ -28,23 +28,24 @@ def frequencies(sizes: np.ndarray) -> np.ndarray:
 
 
 class Calibration:
-    """Fitted to held-out scores (rules, n, classes), the classes of those specimens, and the sizes of all classes.
+    """Fitted to held-out scores (rules, n, classes), those shapes' classes and `counts`, and the sizes of all classes.
 
     `weights` are those of each rule at each β, and `blind` that of the frequencies alone.
     """
 
-    def __init__(self, scores: np.ndarray, labels: np.ndarray, sizes: np.ndarray) -> None:
+    def __init__(self, scores: np.ndarray, labels: np.ndarray, counts: np.ndarray, sizes: np.ndarray) -> None:
         self.frequencies = frequencies(sizes)
         # However clear the classes, the next specimen may be unlike them all: by Laplace's rule of succession, and
         # by Good and Turing's count of the classes that were seen only once.
-        self.surprise = (1 + np.sum(sizes == 1)) / (sizes.sum() + 2)
+        self.surprise = (1 + np.sum(sizes.round() <= 1)) / (sizes.sum() + 2)
         lags = np.sort(self._lags(scores), axis=2)
-        self.leads = np.maximum(np.median(lags[..., min(1, len(sizes) - 1)], axis=1), np.finfo(float).eps)
+        leads = np.median(lags[..., min(1, len(sizes) - 1)], axis=1) if len(labels) else np.ones(len(lags))
+        self.leads = np.maximum(leads, np.finfo(float).eps)
 
         lags, truth = self._lags(scores), (np.arange(len(labels)), labels)
         pairs = product(range(len(lags)), BETAS)
-        logs = [np.log(self._one(lags, rule, beta)[truth]).sum() for rule, beta in pairs]
-        logs = np.append(logs, np.log(self.frequencies[labels]).sum()) / OVERLAP
+        logs = [counts @ np.log(self._one(lags, rule, beta)[truth]) for rule, beta in pairs]
+        logs = np.append(logs, counts @ np.log(self.frequencies[labels])) / OVERLAP
         logs[-1] += np.log(len(logs) - 1)  # beforehand, it is an even bet that shape says nothing about class
         weights = softmax(logs)
         self.weights, self.blind = weights[:-1].reshape(len(lags), -1), weights[-1]

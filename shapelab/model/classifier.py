@@ -14,14 +14,15 @@ from .._utils import checks
 from .._utils.estimators import ShapeEstimator, atomic_fit
 from .._utils.points import Points, as_points, batch_axes, marked, specimen
 from .._utils.threads import PIECE, in_pieces
-from ..embedding import compressed, require_variation, tangent, varies
+from ..embedding import compressed, embed, require_variation, varies
 from ..kendall.mean import procrustes_mean
 from ..kendall.starts import reference_of
+from ..units import one_of_each, shares, unit_numbers
 from .basis import Basis
 from .calibration import Calibration
 from .conjugate import student
+from .covariance import Axes, Covariance
 from .prior import Prior, best_prior, possible_scales
-from .specimens import distinct
 
 FOLDS = 10  # each rule is judged when fitted to nine tenths of the specimens, and so much as it will be used
 MOST_HELD_OUT = 500  # specimens; further folds would hardly change a weight
@@ -38,25 +39,31 @@ def _checked_classes(y: ArrayLike, points: Points, n: int) -> np.ndarray:
     return classes
 
 
-def _held_out(v: np.ndarray, labels: np.ndarray, prior: Prior) -> tuple[np.ndarray, np.ndarray]:
-    """Each rule's scores for held-out specimens, and their classes. The only one of a class is never held out.
+def _held_out(
+    v: np.ndarray, labels: np.ndarray, weights: np.ndarray, units: np.ndarray, prior: Prior
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each rule's scores for held-out shapes, and their positions. A unit is held out whole, unless a class needs it.
 
     The classes' means and covariances are fitted afresh. The alignment and the prior, which are few numbers, are not.
     """
-    fold = np.where(np.bincount(labels)[labels] > 1, np.arange(len(v)) % FOLDS, -1)
-    folds = [fold == each for each in np.unique(fold[fold >= 0])[: FOLDS * MOST_HELD_OUT // len(v) + 1]]
-    if not folds:
-        return Rules(v, labels, prior).scores(v), labels[:0]
-    scores = [Rules(v[~held], labels[~held], prior).scores(v[held]) for held in folds]
-    return np.concatenate(scores, axis=1), np.concatenate([labels[held] for held in folds])
+    by_class = pd.unique(
+        units[np.lexsort([units, labels])]
+    )  # dealt out in this order, each fold has its share
+    fold = by_class.argsort()[units] % FOLDS
+    scores, positions = [np.empty((len(Rules.NAMES), 0, labels.max() + 1))], [labels[:0]]
+    for each in np.unique(fold)[: FOLDS * MOST_HELD_OUT // len(v) + 1]:
+        held = (fold == each) & np.isin(labels, labels[fold != each])
+        if held.any():
+            scores.append(Rules(v[~held], labels[~held], weights[~held], prior).scores(v[held]))
+            positions.append(np.flatnonzero(held))
+    return np.concatenate(scores, axis=1), np.concatenate(positions)
 
 
 class ShapeClassifier(ClassifierMixin, ShapeEstimator):
     """Assigns shapes to classes, with probabilities that are calibrated on held-out folds.
 
     Several rules are tried, from a density for each class to one pooled covariance that attends only to large
-    differences. Each is trusted as far as it predicted held-out training specimens. Repeated digitisings of a
-    specimen count once, in a class of four specimens or more, and a class of one is allowed.
+    differences. Each is trusted as far as it predicted held-out training specimens. A class of one is allowed.
 
     Parameters
     ----------
@@ -100,7 +107,7 @@ class ShapeClassifier(ClassifierMixin, ShapeEstimator):
         self.cost = cost
 
     @atomic_fit
-    def fit(self, points: Points, y: ArrayLike) -> Self:
+    def fit(self, points: Points, y: ArrayLike, *, unit: Any = None) -> Self:
         """Learn from shapes and their classes.
 
         Parameters
@@ -109,6 +116,8 @@ class ShapeClassifier(ClassifierMixin, ShapeEstimator):
             The shapes.
         y : array_like of shape (n,)
             The class of each.
+        unit : str or sequence of length n, optional
+            As in `ShapeModel.fit`. A unit weighs as one in each class that it has shapes in, and stays in one fold.
 
         Returns
         -------
@@ -117,20 +126,25 @@ class ShapeClassifier(ClassifierMixin, ShapeEstimator):
         self._reference = reference_of(points).told()
         Z = self._reference.matched(points)
         self.classes_, labels = np.unique(_checked_classes(y, points, len(Z)), return_inverse=True)
-        members = [np.flatnonzero(labels == c) for c in range(len(self.classes_))]
-        kept = np.concatenate([rows[distinct(Z[rows])] for rows in members])
-        mu = procrustes_mean(Z[np.sort(kept)])
-        v, labels = tangent(Z[kept], mu), labels[kept]
+        units = unit_numbers(points, Z, unit)
+        cells = np.unique(labels * len(Z) + units, return_inverse=True)[1]  # a unit's shapes of one class
+        weights, independent = shares(cells), one_of_each(cells, Z)
+        mu = procrustes_mean(Z * np.sqrt(weights)[:, None])
+        v = embed(Z, mu)
 
-        deviations, r = within_classes(v, labels)
+        deviations, _ = within_classes(v, labels, weights)
         require_variation(deviations)
         to_compare: Any = deviations
         if self.cost == "discriminant":
-            to_compare = [v[labels == c] - v.mean(axis=0) for c in range(len(members))]
+            to_compare = [v[labels == c] - v.mean(axis=0) for c in range(len(self.classes_))]
         basis = Basis(to_compare, mu, self.basis, self.wavelet, self.levels, self.cost)
-        prior = best_prior(possible_scales(mu, basis, deviations), deviations, r)
-        self._rules = Rules(v, labels, prior)
-        self._calibration = Calibration(*_held_out(v, labels, prior), np.bincount(labels))
+        alone, r = within_classes(v[independent], labels[independent], np.ones(len(independent)))
+        prior = best_prior(possible_scales(mu, basis, alone), alone, r)
+        self._rules = Rules(v, labels, weights, prior)
+        # For the classes' frequencies, a unit is shared out among them.
+        counts = shares(units) * len(independent) / (units.max() + 1)
+        scores, held = _held_out(v, labels, weights, units, prior)
+        self._calibration = Calibration(scores, labels[held], counts[held], np.bincount(labels, counts))
 
         self._mu = mu
         self.mean_, self.nodes_ = marked(as_points(mu).copy(), self._reference.free_start), list(basis.nodes)
@@ -158,7 +172,7 @@ class ShapeClassifier(ClassifierMixin, ShapeEstimator):
         probabilities = np.empty((len(Z), len(self.classes_)))
 
         def work(rows: slice) -> None:
-            scores = self._rules.scores(tangent(Z[rows], self._mu))
+            scores = self._rules.scores(embed(Z[rows], self._mu))
             probabilities[rows] = self._calibration.probabilities(scores)
 
         in_pieces(work, len(Z), PIECE // Z.shape[1])
@@ -182,8 +196,9 @@ class ShapeClassifier(ClassifierMixin, ShapeEstimator):
 
 # The ways in which classes may share a covariance. Each rule gives a shape a score for every class.
 #
-# A class may have its own covariance, drawn towards the pooled one; or all may have the pooled one. That may also be
-# given a ridge, which mutes the directions of little variance, where the classes' means are mostly noise.
+# A class may have its own covariance, drawn towards the pooled one; or all may have the pooled one. Or that
+# may take a ridge in place of the prior. This mutes the directions of little variance, where the classes' means are
+# mostly noise. All work in the embedding, which also tells how far a class lies from the mean.
 
 # Each list spans its useful range on the samples that we tried, in steps small enough to lose nothing.
 # How many specimens of a class's own the pooled covariance is worth, for each dimension.
@@ -191,16 +206,21 @@ POOLED_STRENGTHS = (1, 4)
 RIDGES = (0.03, 0.3, 3)  # as shares of the mean variance of a coordinate
 
 
-def within_classes(v: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, int]:
-    """Deviations from the classes' means, and their degrees of freedom. If no class varies, from the mean of all."""
-    centres = np.array([v[labels == c].mean(axis=0) for c in range(labels.max() + 1)])
-    if varies(v - centres[labels]):
-        return v - centres[labels], len(v) - len(centres)
-    return v - v.mean(axis=0), len(v) - 1
+def class_means(v: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """(classes, m)."""
+    return np.array([np.average(v[labels == c], 0, weights[labels == c]) for c in range(labels.max() + 1)])
+
+
+def within_classes(v: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, int]:
+    """Weighted deviations from the classes' means, and their degrees of freedom. If no class varies, from the mean."""
+    if round(weights.sum()) == labels.max() + 1 or not varies(v - class_means(v, labels, weights)[labels]):
+        labels = np.zeros_like(labels)
+    deviations = (v - class_means(v, labels, weights)[labels]) * np.sqrt(weights)[:, None]
+    return deviations, max(round(weights.sum()) - labels.max() - 1, 1)
 
 
 class Rules:
-    """Every rule, fitted to tangent coordinates (n, m) and their classes, numbered from 0."""
+    """Every rule, fitted to embedded shapes (n, m), their classes, numbered from 0, and their weights."""
 
     NAMES = (
         *(f"own covariances, and the pooled one as {strength} d specimens" for strength in POOLED_STRENGTHS),
@@ -208,14 +228,19 @@ class Rules:
         *(f"pooled covariance and a ridge of {ridge}" for ridge in RIDGES),
     )
 
-    def __init__(self, v: np.ndarray, labels: np.ndarray, prior: Prior) -> None:
-        groups = [v[labels == c] for c in range(labels.max() + 1)]
-        self.centres, self.sizes = np.array([group.mean(axis=0) for group in groups]), np.bincount(labels)
-        deviations, r = within_classes(v, labels)
-        deviations, r = compressed(deviations), max(r, 1)
+    def __init__(self, v: np.ndarray, labels: np.ndarray, weights: np.ndarray, prior: Prior) -> None:
+        self.centres, self.sizes = class_means(v, labels, weights), np.bincount(labels, weights)
+        deviations, r = within_classes(v, labels, weights)
+        deviations = compressed(deviations)
         variance = np.sum(np.abs(deviations) ** 2) / (r * 2 * v.shape[1]) + prior.floor
-        self.pooled = [prior.posterior(deviations, r, ridge=ridge * variance) for ridge in (0, *RIDGES)]
-        whitened = [self.pooled[0].whiten(compressed(group - group.mean(axis=0))) for group in groups]
+        axes = Axes("x and y", np.ones(v.shape[1]))
+        root = axes.coordinates(deviations) / np.sqrt(r)
+        ridged = [
+            Covariance(axes, np.full(root.shape[1], ridge * variance), root, root[:0]) for ridge in RIDGES
+        ]
+        self.pooled = [prior.posterior(deviations, r), *ridged]
+        own = (v - self.centres[labels]) * np.sqrt(weights)[:, None]
+        whitened = [self.pooled[0].whiten(compressed(own[labels == c])) for c in range(len(self.sizes))]
         self.scatters = [np.linalg.svd(rows, full_matrices=False) for rows in whitened]
 
     def scores(self, v: np.ndarray) -> np.ndarray:

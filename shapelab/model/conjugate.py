@@ -5,8 +5,6 @@ n shapes with scatter S, it has ν + n + 1 degrees of freedom and the covariance
 `Prior.posterior` computes that. Chapter 6's `predictive` gives the squared scale, which has ν + n + 1 below the line.
 """
 
-from functools import cached_property
-
 import numpy as np
 from scipy.special import gammaln
 
@@ -18,6 +16,7 @@ from .prior import best_prior, possible_scales
 
 # Training shapes on which a gap's stated error is checked; that is good to about a twentieth:
 MOST_CHECKS = 200
+LEAST_RATIO = 0.25  # the check may halve a stated error, and no more: what never varied yet may do so next
 DOUBT = 2  # added to the sum of n squared ratios, since the mean of a few tends to underrate the next
 
 
@@ -28,17 +27,26 @@ def student(squares: np.ndarray, freedom: float, d: int) -> np.ndarray:
 
 
 class StudentT:
-    """The density of a new shape's tangent coordinates, given those (n, m) of a sample."""
+    """The density of a new shape's tangent coordinates, given those (n, m) of a sample, and their `weights`.
 
-    def __init__(self, v: np.ndarray, mu: np.ndarray, basis: Basis) -> None:
-        self.mu, self.n, self.mean = mu, len(v), v.mean(axis=0)
+    The prior is chosen, and stated errors are checked, on the `independent` rows: one from each unit.
+    """
+
+    def __init__(
+        self, v: np.ndarray, weights: np.ndarray, independent: np.ndarray, mu: np.ndarray, basis: Basis
+    ) -> None:
+        self.mu, self.n, self.mean = mu, len(independent), np.average(v, axis=0, weights=weights)
         self.centre = mu + self.mean
-        deviations = v - self.mean
-        self.prior = best_prior(possible_scales(mu, basis, deviations), deviations, self.n - 1)
+        deviations = (v - self.mean) * np.sqrt(weights)[:, None]
+        alone = v[independent] - v[independent].mean(axis=0)
+        self.prior = best_prior(possible_scales(mu, basis, alone), alone, self.n - 1)
         self.freedom = self.prior.strength + self.n + 1
         self.covariance = self.prior.posterior(deviations, self.n - 1, factor=1 + 1 / self.n)
         self.dimension = self.covariance.dimension
-        self._checks = deviations[:: self.n // MOST_CHECKS + 1].copy()
+        self._alone = self.covariance
+        if self.n < len(v):
+            self._alone = self.prior.posterior(alone, self.n - 1, factor=1 + 1 / self.n)
+        self._checks = self._alone.whiten(alone[:: self.n // MOST_CHECKS + 1])
 
     def _whiten(self, Z: np.ndarray) -> np.ndarray:
         return self.covariance.whiten(tangent(Z, self.mu) - self.mean)
@@ -65,10 +73,6 @@ class StudentT:
         """Under Student's t, a shape that is unusual where it is known is expected to be so in the gap too."""
         return self._misjudged(gap) * (self.freedom - 2 + squares) / (self.freedom - 2 + gap.known)
 
-    @cached_property
-    def _white_checks(self) -> np.ndarray:
-        return self.covariance.whiten(self._checks)
-
     def _misjudged(self, gap: Gap) -> float:
         """The mean square of actual over stated error, when this gap is cut in each training shape in turn.
 
@@ -77,9 +81,10 @@ class StudentT:
         and the gap's variance V loses the shape's own part, e² / (1 − h). `spread` then applies with one shape
         fewer, which takes one from the degrees of freedom.
         """
-        moves, squares = gap.close(self._white_checks)
+        gap = gap if self._alone is self.covariance else Gap(self._alone, gap.missing)
+        moves, squares = gap.close(self._checks)
         weight = (self.n + 1) / (self.n - 1) / (self.freedom - 2)  # of one shape's square in the covariance
         leverage = weight * squares[:, None]
         own_part = weight * np.abs(moves) ** 2 / (1 - leverage)
         ratios = (self.freedom - 3 + gap.known) * own_part / (gap.variances - own_part)
-        return float((ratios.mean(axis=1).sum() + DOUBT) / len(ratios))
+        return max((ratios.mean(axis=1).sum() + DOUBT) / len(ratios), LEAST_RATIO)

@@ -136,6 +136,7 @@ class Gap:
     """Some missing points. Given the others, they are most probable where they make the whitened shape shortest."""
 
     def __init__(self, covariance: Covariance, missing: np.ndarray) -> None:
+        self.missing = missing
         self.effects = covariance.whiten(unit_steps(len(missing), np.flatnonzero(missing)))
         self.conditional = np.linalg.inv(self.effects @ self.effects.T)
         self.variances = self.conditional.diagonal().reshape(-1, 2).sum(axis=1)  # of each point

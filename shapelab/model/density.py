@@ -15,11 +15,11 @@ from ..kendall.mean import procrustes_mean
 from ..kendall.preshapes import centroid, centroid_size, phase, preshape, turned_onto
 from ..kendall.starts import WholeOrders, reference_of
 from ..shapes import like
+from ..units import one_of_each, shares, unit_numbers
 from .basis import Basis
 from .conjugate import StudentT
 from .covariance import fill, require_enough
 from .paper import IndependentNodes
-from .specimens import distinct
 
 
 class ShapeModel(DensityMixin, ShapeEstimator):
@@ -31,9 +31,8 @@ class ShapeModel(DensityMixin, ShapeEstimator):
         The packet basis of least cost, the wavelet transform, or a single node.
     shrinkage : "auto" or None
         "auto" gives a proper density, a Student's t, whose prior has a variance for each node of the basis.
-        Points that do not follow one another along a curve get a prior that assumes no order, and repeated
-        digitisings count once in a sample of four specimens or more. None is Mohamed and Davatzikos's estimator:
-        independent nodes, each with the Gaussian of its principal components.
+        Points that do not follow one another along a curve get a prior that assumes no order. None is Mohamed and
+        Davatzikos's estimator: independent nodes, each with the Gaussian of its principal components.
     wavelet : str or pywt.Wavelet
         Any orthogonal wavelet of PyWavelets.
     levels : int, optional
@@ -52,7 +51,7 @@ class ShapeModel(DensityMixin, ShapeEstimator):
     dof_ : int
         The number of directions in which the model varies. For the paper's estimator it is the sum of the nodes' ranks.
     n_specimens_ : int
-        The number of shapes that counted, once repeats were set aside.
+        The number of units: of shapes, if each stands alone.
     strength_ : float
         How many specimens the prior is worth, ν. It is 0 for the paper's estimator.
     blend_ : dict
@@ -89,7 +88,7 @@ class ShapeModel(DensityMixin, ShapeEstimator):
         self.cost = cost
 
     @atomic_fit
-    def fit(self, points: Points, y: Any = None) -> Self:
+    def fit(self, points: Points, y: Any = None, *, unit: Any = None) -> Self:
         """Align the shapes, choose the basis, and estimate the covariance.
 
         Parameters
@@ -98,6 +97,10 @@ class ShapeModel(DensityMixin, ShapeEstimator):
             At least 2 shapes.
         y : ignored
             Accepted for scikit-learn's pipelines.
+        unit : str or sequence of length n, optional
+            Which shapes belong to one individual, family or site: a column of `meta`, or a label for each. Every shape
+            is used, and each unit weighs as one. By default only near copies, as `screen` marks them, form units.
+            The paper's estimator has no units.
 
         Returns
         -------
@@ -106,22 +109,32 @@ class ShapeModel(DensityMixin, ShapeEstimator):
         proper = checks.choice("shrinkage", self.shrinkage, ("auto", None)) == "auto"
         self._reference = reference_of(points)
         Z = self._reference.matched(points)
-        if len(Z) < 2:
-            raise ValueError("a density needs at least 2 shapes; got 1")
-        kept = distinct(Z) if proper else np.arange(len(Z))
-        mu = procrustes_mean(Z[np.sort(kept)])
-        rows = tangent(Z[kept], mu) if proper else turned_onto(Z, mu)
-        deviations = rows - rows.mean(axis=0)
-        require_variation(deviations)
+        if not proper and unit is not None:
+            raise ValueError("with shrinkage=None there are no units: `average` each of them first")
+        units = unit_numbers(points, Z, unit) if proper else np.arange(len(Z))
+        n, weights = int(units.max()) + 1, shares(units)
+        mu = procrustes_mean(Z * np.sqrt(weights)[:, None])
+        rows = tangent(Z, mu) if proper else turned_onto(Z, mu)
+        deviations = rows - weights @ rows / n
+        deviations *= np.sqrt(weights)[:, None]
+        if len(Z) > 1:
+            require_variation(deviations)
+        if n < 2:
+            raise ValueError(f"a density needs at least 2 {'shapes' if unit is None else 'units'}; got 1")
         basis = Basis(deviations, mu, self.basis, self.wavelet, self.levels, self.cost)
-        density = StudentT(rows, mu, basis) if proper else IndependentNodes(rows, mu, basis)
+        del deviations  # as large as the sample
+        density: StudentT | IndependentNodes
+        if proper:
+            density = StudentT(rows, weights, one_of_each(units, Z), mu, basis)
+        else:
+            density = IndependentNodes(rows, mu, basis)
 
         self._density = density
         self.mean_ = marked(as_points(mu).copy(), self._reference.free_start)
         self.nodes_, self.search_ = list(basis.nodes), basis.search
-        self.dof_, self.n_specimens_ = density.dimension, len(kept)
+        self.dof_, self.n_specimens_ = density.dimension, n
         self.strength_ = density.prior.strength if isinstance(density, StudentT) else 0.0
-        share = self.strength_ / (self.strength_ + len(kept) - 1)
+        share = self.strength_ / (self.strength_ + n - 1)
         self.blend_ = {"sample": 1 - share, "prior": share}
         return self
 

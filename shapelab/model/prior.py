@@ -17,7 +17,7 @@ from .._utils.points import as_points
 from ..embedding import compressed, long_axis
 from ..kendall.preshapes import poses
 from .basis import Basis
-from .covariance import Axes, Covariance, outline_axes, plain_axes
+from .covariance import Axes, Covariance, outline_axes, plain_axes, unit_steps
 
 # In order along a curve, the step to the next point is about the distance to the nearest: 1.0 to 1.2 times it on
 # the outlines that we tried, and 1.8 or more on the landmarks.
@@ -27,6 +27,8 @@ OUTLINE_WARPS = 16  # the smoothest ones; an outline's own scales do the work of
 LANDMARK_WARPS = 48  # landmarks have nothing else but noise
 SMOOTHNESS = {"rough": 1, "smooth": 2, "very smooth": 3}  # the powers of the kernel in the plane
 KNOTS = 128  # points, spread over the shape, that are enough to find its smoothest warps from
+TWIN = 1e-9  # points of the mean that are nearer than this coincide in every shape
+SLIP = 0.01  # of the shape's radius: about the error of placing a real landmark
 RANK = 1e-10  # a kernel's eigenvalue under this share of the greatest comes from points that coincide
 
 
@@ -39,6 +41,12 @@ class Scales(NamedTuple):
     smooth: np.ndarray  # (parts, warps)
     warps: np.ndarray  # (warps, 2 m)
     poses: np.ndarray  # (4, 2 m): the directions that are no change of shape
+    twins: np.ndarray  # (2 k, m): a step in x and in y for each of k points that lie on another
+
+    def with_slips(self, deviations: np.ndarray, r: int) -> np.ndarray:
+        """More rows, as if twins had been placed one at a time. Or else they would seem tied together for ever."""
+        radius = 1 / np.sqrt(deviations.shape[1])
+        return np.vstack([compressed(deviations), np.sqrt(r) * SLIP * radius * self.twins])
 
 
 def follows_a_curve(mu: np.ndarray) -> bool:
@@ -83,7 +91,10 @@ def possible_scales(mu: np.ndarray, basis: Basis, deviations: np.ndarray) -> lis
     parts = block_diag(list(local.values()), list(smooth.values()))
     parts /= parts.sum(axis=1, keepdims=True)
     names, (D, E) = [*local, *smooth], np.hsplit(parts, [2 * m])
-    return [Scales(names, one, D, E, one.coordinates(warps), one.coordinates(poses(mu))) for one in choices]
+    twins = unit_steps(m, np.unique(KDTree(as_points(mu)).query_pairs(TWIN, output_type="ndarray")))
+    return [
+        Scales(names, one, D, E, one.coordinates(warps), one.coordinates(poses(mu)), twins) for one in choices
+    ]
 
 
 # Choosing the prior: the weights w and the strength ν under which the training shapes are most probable.
@@ -119,13 +130,13 @@ class Prior(NamedTuple):
         """D and E of Ψ = diag(D) + warpsᵀ diag(E) warps."""
         return self.weights @ self.scales.local + self.floor, self.weights @ self.scales.smooth
 
-    def posterior(self, deviations: np.ndarray, r: int, factor: float = 1, ridge: float = 0) -> Covariance:
-        """The expected covariance (νΨ + S) / (ν + r), times `factor` and plus `ridge`. S is the deviations' scatter."""
+    def posterior(self, deviations: np.ndarray, r: int, factor: float = 1) -> Covariance:
+        """The expected covariance (νΨ + S) / (ν + r), times `factor`. S is the deviations' scatter."""
         scales, (D, E) = self.scales, self.diagonals()
         share = factor / (self.strength + r)
         warps = scales.warps * np.sqrt(self.strength * E)[:, None]
-        root = np.sqrt(share) * np.vstack([warps, scales.axes.coordinates(compressed(deviations))])
-        return Covariance(scales.axes, share * self.strength * D + ridge, root, scales.poses)
+        root = np.sqrt(share) * np.vstack([warps, scales.axes.coordinates(scales.with_slips(deviations, r))])
+        return Covariance(scales.axes, share * self.strength * D, root, scales.poses)
 
 
 class Evidence(NamedTuple):
@@ -182,7 +193,7 @@ def best_prior(choices: list[Scales], deviations: np.ndarray, r: int) -> Prior:
     n, m = deviations.shape
     if min(n, 2 * m) > MOST_ROWS:
         deviations, r = deviations[np.arange(MOST_ROWS) * n // MOST_ROWS] * np.sqrt(n / r), MOST_ROWS
-    deviations = compressed(deviations)
+    deviations = choices[0].with_slips(deviations, r)
     variance, parts = np.vdot(deviations, deviations).real / r, len(choices[0].names)
     first = np.log([*np.full(parts, variance / parts), FIRST_STRENGTH])
     low, high = np.vstack([first[:-1, None] + np.log(FACTORS), np.log(STRENGTHS)]).T

@@ -100,10 +100,11 @@ class BumpExplorer(Explorer):
     def view(self) -> View:
         mean, look, (bump, near) = self._mean, self.shapes, self._bump()
         samples = [self._split(bump, self._seed + draw) for draw in range(DRAWS)]
-        tables = [local_differences(sample, "group", SHUFFLES, self._seed) for sample in samples]
+        alone = range(2 * self.size)
+        tables = [local_differences(sample, "group", SHUFFLES, self._seed, unit=alone) for sample in samples]
         self.sample, self.table = samples[0], tables[0]
         self.found = float(np.mean([(table["p"][near] <= LEVEL).any() for table in tables]))
-        whole = anova(self.sample, "group", SHUFFLES, self._seed).loc["group", "p"]
+        whole = anova(self.sample, "group", SHUFFLES, self._seed, unit=alone).loc["group", "p"]
 
         box = box_around(mean, 0.15)
         title = "The mean, and the bump that is planted (green)"

@@ -21,6 +21,7 @@ def test_it_is_no_worse_than_shrinkage_lda(mice, cost):
     assert ours > theirs - 0.03
 
 
+@pytest.mark.filterwarnings("ignore:many of these outlines")
 @pytest.mark.parametrize("task", ["mice", "shuffled", "cortical", "free starts"])
 def test_confidence_is_accuracy_and_log_loss_is_no_worse_than_guessing(task, mice, silhouettes, rng):
     brains, pair = sl.datasets.cortical_outlines()[:, ::10], silhouettes[np.r_[200:210, 220:230]]
@@ -87,8 +88,11 @@ def test_the_discriminant_basis_splits_where_the_classes_differ(rng):
     assert first != second
 
 
-def test_a_ridge_earns_weight_where_the_means_are_mostly_noise(mice):
-    sharing = sl.ShapeClassifier().fit(mice, mice.meta["group"]).sharing_
-    assert (
-        max(weight for name, weight in sharing.items() if "ridge" in name) > 2 * sharing["pooled covariance"]
+@pytest.mark.filterwarnings("ignore:many of these outlines")
+def test_it_keeps_up_with_shrinkage_lda_on_classes_that_lie_far_apart(silhouettes):
+    sample = sl.correspond(silhouettes[(np.arange(1300) // 20) % 4 == 1]).replace(free_start=False)
+    lda = make_pipeline(sl.ShapeEmbedding(), LinearDiscriminantAnalysis("lsqr", "auto"))
+    ours, theirs = (
+        cross_val_score(e, sample, sample.meta["label"], cv=3).mean() for e in (sl.ShapeClassifier(), lda)
     )
+    assert ours > theirs - 0.015

@@ -132,20 +132,20 @@ def test_stated_errors_are_the_real_ones(name, copies, request, rng):
             part + rng.normal(0, noise, part.shape) for part in (np.repeat(x[:10], copies, 0), x[10:70])
         )
         gap = (np.arange(m) - np.arange(60)[:, None] % 6 * m // 6) % m < m // 8
-        model = sl.ShapeModel().fit(train)
+        model = sl.ShapeModel().fit(train, unit=np.repeat(range(10), copies))
         filled, std = model.complete(np.where(gap[..., None], np.nan, test), return_std=True)
         ratios.append(np.linalg.norm(filled - test, axis=2)[gap] / std[gap])
-        assert model.n_specimens_ in (9, 10)
     assert 0.8 < np.sqrt(np.mean(np.square(ratios))) < 1.25
 
 
-def test_repeats_are_found_in_a_large_sample_and_kinds_of_shape_are_not_taken_for_them(mice, rng):
-    x = sl.datasets.simulate_vertebrae(500).points
-    repeated = np.repeat(x, rng.integers(1, 6, 500), axis=0)
-    assert sl.ShapeModel().fit(repeated + rng.normal(0, 0.1, repeated.shape)).n_specimens_ == pytest.approx(
-        500, abs=5
+@pytest.mark.parametrize("gap", [[0], [0, 18], [4]])
+def test_landmarks_that_coincided_so_far_may_part(wings, gap, rng):
+    x = np.concatenate([wings.points, wings.points[:, :1]], axis=1)
+    new = x[50:] + rng.normal(0, 0.005 * x[0].std(axis=0).mean(), x[50:].shape)
+    filled, std = (
+        sl.ShapeModel().fit(x[:50]).complete(np.where(np.isin(range(19), gap)[:, None], np.nan, new), True)
     )
-    assert sl.ShapeModel().fit(np.concatenate([mice[:6], mice.points[6:12] * [1, 2]])).n_specimens_ == 12
+    assert 0.4 < np.sqrt(np.mean((np.linalg.norm(filled - new, axis=2)[:, gap] / std[:, gap]) ** 2)) < 2
 
 
 def test_completing_a_long_free_start_outline_needs_little_memory():
