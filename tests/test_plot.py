@@ -44,7 +44,7 @@ def test_the_morphospace_shows_every_specimen(wings, color):
     assert (
         sum(
             np.ma.count(c.get_offsets()) // 2
-            for c in drawn(sl.plot.morphospace(wings, color)).collections[1:]
+            for c in drawn(sl.plot.morphospace(wings, color, grid=0)).collections
         )
         == 127
     )
@@ -70,6 +70,23 @@ def test_incomplete_specimens_in_a_morphospace_and_a_grid(wings):
     )
 
 
+def without_frames(ax):
+    ax.collections[0].remove()
+    return ax
+
+
+def test_no_background_landmark_lies_among_the_specimens(wings):
+    _, background, specimens = sl.plot.morphospace(wings).collections
+    assert (background.get_offsets() < specimens.get_offsets().min(axis=0)).any(axis=1).all()
+
+
+def test_in_a_crowd_a_rare_group_lies_on_top_and_equal_ones_are_mixed():
+    groups = np.repeat(["a", "b", "c"], [20, 1000, 1000])
+    ax = drawn(sl.plot.morphospace(sl.datasets.simulate_vertebrae(2020), groups, grid=0))
+    _, on_top = np.unique(ax.collections[0].get_facecolors()[-200:], axis=0, return_counts=True)
+    assert on_top.min() == 20 and on_top.max() < 120
+
+
 def joined(ax):
     """The number of points in each line that is drawn, other than ties and grids."""
     lines = [path.vertices for c in ax.collections if isinstance(c, LineCollection) for path in c.get_paths()]
@@ -84,7 +101,7 @@ def joined(ax):
         sl.plot.outline,
         sl.plot.overlay,
         sl.plot.gallery,
-        sl.plot.morphospace,
+        lambda s: without_frames(sl.plot.morphospace(s)),
         lambda s: sl.plot.deformation_grid(s[:1], s[1]),
         lambda s: sl.plot.deformation_grid(s[0], s[1], curves=s.curves),
         lambda s: sl.plot.differences(s, sl.local_differences(s, np.arange(12) % 2)),

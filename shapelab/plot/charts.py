@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
 from scipy.spatial import ConvexHull
 
 from .. import packets
@@ -17,14 +18,15 @@ from ..embedding import Morphospace
 from ..io.text import natural
 from ..packets.transform import ROOT, Node
 from ..shapes import Shapes, per_specimen
-from .drawing import axes_or_new, draw
-from .scene import COLORS, as_shapes, box_around
+from .drawing import axes_or_new, draw, draw_lines
+from .scene import COLORS, as_shapes, box_around, loose_points
 
 #: Groups take these colours and markers in turn. The two counts have no common factor, so 77 groups all differ.
 ROLES = ["match", "query", "truth", "accent", "extra", "mean", "other"]
 MARKERS = "o^sDvPX*<>p"
 LEGEND_ROWS = 20  # as many as stand beside the axes
 GLYPH_WIDTH = 0.9  # in steps of the grid: under one, so that neighbours do not touch
+CROWD = 1000  # specimens: more hide one another, and what lies behind them
 HELD = 0.95  # of a Gaussian group, by its ellipse
 
 
@@ -35,19 +37,31 @@ def _centred_steps(length: float, step: float) -> np.ndarray:
 
 
 def _draw_glyphs(ax: Axes, space: Morphospace, pair: list[int], grid: int, look: Shapes) -> None:
-    """The shapes that lie on a grid over two components, with the others at 0."""
+    """The shapes that lie on a grid over two components, with the others at 0.
+
+    Dots would mix with the specimens, and a crowd would hide the shapes. Then they stand along the two axes instead.
+    """
     low, high = box_around(as_z(space.scores[:, pair]), 0.02, square=False)
-    size = high - low
+    size, middle = high - low, (low + high) / 2
     step = max(size.real, size.imag) / grid
-    xs, ys = _centred_steps(size.real, step), _centred_steps(size.imag, step)
-    sites = (low + high) / 2 + step * (xs + 1j * ys[:, None]).ravel()
+    xs, ys = (
+        middle.real + step * _centred_steps(size.real, step),
+        middle.imag + step * _centred_steps(size.imag, step),
+    )
+    sites = places = (xs + 1j * ys[:, None]).ravel()
+    aside = loose_points(look.shape[1], look).any() or len(space.scores) > CROWD
+    if aside:
+        sites = np.append(xs, 1j * ys)
+        places = np.append(xs + 1j * (low.imag - step / 2), low.real - step / 2 + 1j * ys)
+        frame = GLYPH_WIDTH * step * np.array([1 + 1j, -1 + 1j, -1 - 1j, 1 - 1j, 1 + 1j]) / 2
+        draw_lines(ax, places[:, None] + frame, "#d8d8d8", lw=0.6)
     scores = np.zeros((len(sites), len(space.shares)))
     scores[:, pair] = as_points(sites)
     glyphs = as_z(space.shape_at(scores))
     glyphs = glyphs.conj() if look.y_down else glyphs
-    low, high = box_around(glyphs.ravel(), 0)
+    low, high = box_around(glyphs.ravel(), 0.05 * aside)
     glyphs = (glyphs - (low + high) / 2) * GLYPH_WIDTH * step / (high - low).real
-    draw(ax, sites[:, None] + glyphs, look, "#b8b8b8", lw=0.7, zorder=1)
+    draw(ax, places[:, None] + glyphs, look, "#606060" if aside else "#b8b8b8", lw=0.7, zorder=1)
 
 
 def _region(scores: np.ndarray, kind: str) -> np.ndarray:
@@ -60,6 +74,11 @@ def _region(scores: np.ndarray, kind: str) -> np.ndarray:
     return scores.mean(axis=0) + radius * (circle * np.sqrt(np.abs(variances))) @ directions.T
 
 
+def _dot_area(count: Any) -> Any:
+    """In square points, for one of so many dots: from a speck to matplotlib's small marker."""
+    return np.clip(4 * CROWD / count, 2, 16)
+
+
 def _draw_groups(ax: Axes, scores: np.ndarray, values: pd.Series, regions: str | None) -> list:
     """The specimens, in a colour and marker for each value. The result is each group's dots."""
     groups, dots = values.astype(object).fillna("unknown").map(str).to_numpy(), []
@@ -67,10 +86,20 @@ def _draw_groups(ax: Axes, scores: np.ndarray, values: pd.Series, regions: str |
     names = sorted(
         set(groups), key=lambda name: (order.index(name) if name in order else len(order), natural(name))
     )
-    for i, name in enumerate(names):
-        own, color = scores[groups == name], COLORS[ROLES[i % len(ROLES)]]
-        marker = MARKERS[i % len(MARKERS)]
-        dots.append(ax.scatter(own[:, 0], own[:, 1], s=16, c=color, marker=marker, zorder=3, label=name))
+    colors = [COLORS[ROLES[i % len(ROLES)]] for i in range(len(names))]
+    if crowded := len(scores) > CROWD:
+        if len(names) > len(ROLES):  # markers so small cannot tell groups apart
+            colors = [to_hex(color) for color in colormaps["viridis"](np.linspace(0, 1, len(names)))]
+        codes = pd.Categorical(groups, names).codes
+        sizes = np.bincount(codes)[codes]
+        # Groups of one size are mixed, and rare ones lie on top, and are larger.
+        mixed = np.argsort(-sizes * np.random.default_rng(0).random(len(sizes)))
+        x, y = scores[mixed].T
+        ax.scatter(x, y, s=_dot_area(sizes[mixed]), c=np.array(colors)[codes[mixed]], lw=0, rasterized=True)
+    for i, (name, color) in enumerate(zip(names, colors)):
+        own, marker = scores[groups == name], "o" if crowded else MARKERS[i % len(MARKERS)]
+        x, y = (own[:0] if crowded else own).T
+        dots.append(ax.scatter(x, y, s=16, c=color, marker=marker, zorder=3, label=name))
         if regions and len(own) >= 3:
             ax.fill(*_region(own, regions).T, facecolor=(color, 0.1), edgecolor=color, lw=1, zorder=2)
     return dots
@@ -94,6 +123,8 @@ def morphospace(
     ax: Axes | None = None,
 ) -> Axes:
     """Draw two principal components of the embedding, over a grid of the shapes that lie there.
+
+    For landmarks, and for over 1,000 specimens, those shapes stand along the two axes.
 
     Parameters
     ----------
@@ -147,7 +178,14 @@ def morphospace(
         scale = colormaps["viridis"].with_extremes(bad=COLORS["other"])
         numbers = values.to_numpy(float, na_value=np.nan)
         cloud = ax.scatter(
-            scores[:, 0], scores[:, 1], c=numbers, s=16, zorder=3, cmap=scale, plotnonfinite=True
+            scores[:, 0],
+            scores[:, 1],
+            c=numbers,
+            s=_dot_area(len(scores)),
+            lw=0,
+            zorder=3,
+            cmap=scale,
+            plotnonfinite=True,
         )
         ax.figure.colorbar(cloud, ax=ax, label=(name or "") + (" (grey: unknown)" if values.hasnans else ""))
     else:

@@ -15,14 +15,14 @@ from ..kendall import align, mean_shape, preshape
 from ..outline.geometry import outward_normals, steps_from
 from ..shapes import Shapes
 from .drawing import axes_or_new, bare, draw, draw_dots, draw_lines, draw_ties
-from .scene import COLORS, as_shapes, box_around, lines_of
+from .scene import COLORS, as_shapes, box_around, lines_of, loose_points
 
 # In radii of the mean, at most, when the magnification is chosen: clear, and still near its point.
 LONGEST_ARROW = 0.2
 MAGNIFICATIONS = (1, 2, 3, 5, 10, 20, 30, 50, 100)
 MOST_ARROWS = 130  # more would merge into a band
 # An arrow's length is in the units of the shape, and its width in inches.
-ARROWS: dict[str, Any] = {"angles": "xy", "scale_units": "xy", "scale": 1, "units": "inches", "width": 0.011}
+ARROWS: dict[str, Any] = {"angles": "xy", "scale_units": "xy", "scale": 1, "units": "inches", "width": 0.013}
 BAND_STEP = 0.06  # in radii of the mean, from the band of one level to the next
 BAND_ROLES = ["match", "truth", "extra", "accent", "other", "mean"]
 
@@ -98,7 +98,7 @@ def differences(
         )
     moves, marked = as_z(table[["dx", "dy"]]), table["p"].to_numpy() <= level
     if magnify is None:
-        room = LONGEST_ARROW * np.abs(mean).max()
+        room = LONGEST_ARROW * np.abs(mean).max() * (1 if sample.closed else 2)  # landmarks lie further apart
         magnify = max([1, *(factor for factor in MAGNIFICATIONS if factor * np.abs(moves).max() <= room)])
     ends = mean + checks.amount("magnify", magnify) * moves
 
@@ -107,10 +107,12 @@ def differences(
     stretches = np.where(marked, mean, complex(np.nan, np.nan))
     draw_lines(ax, lines_of(stretches, sample), "query", lw=3.5, capstyle="round")
     label = f"p ≤ {level:g}, corrected for all {len(mean)} points" + ("" if marked.any() else ": none")
-    draw_dots(ax, mean[marked], "query", 3.5 if sample.closed else 6, label=label)
+    draw_dots(ax, mean[marked], "query", 3.5, label=label)
     shown = slice(None, None, len(mean) // MOST_ARROWS + 1)
     arrows = *as_points(mean[shown]).T, *as_points((ends - mean)[shown]).T
-    ax.quiver(*arrows, color=COLORS["mean"], zorder=4, **ARROWS)
+    # No line is marked at a landmark, so its arrow is.
+    colors = np.where(marked & loose_points(len(mean), sample), COLORS["query"], COLORS["mean"])
+    ax.quiver(*arrows, color=colors[shown], zorder=4, **ARROWS)
     ax.update_datalim(as_points(ends))
     first, second = table.attrs.get("groups", ("the first group", "the second"))
     label = f"from “{first}” to “{second}”, × {magnify:g}"
