@@ -467,14 +467,16 @@ with sl.widgets.solution():
 
 # %% [markdown]
 # **4.** Someone digitised each of ten mice three times. Imitate that with a little noise. How many specimens
-# does the model count? What would go wrong if it counted 30?
+# does the model count? What would go wrong if it counted 30? (With real data, say which shapes belong together, with
+# `fit(shapes, unit=...)`. Every shape is then used, and each unit weighs as one.)
 
 # %% tags=["solution"]
 with sl.widgets.solution():
     # It counts 10. Each of 30 would be predicted almost perfectly by its twins, so the evidence would favour a weak
     # prior, and the model would be sure that it had seen every way of varying.
     thrice = np.repeat(mice.points[:10], 3, axis=0) + rng.normal(0, 0.3, (30, 60, 2))
-    assert sl.ShapeModel().fit(thrice).n_specimens_ == 10
+    counted, deceived = (sl.ShapeModel().fit(thrice, unit=unit) for unit in (None, range(30)))
+    assert counted.n_specimens_ == 10 and counted.score(mice[10:]) > deceived.score(mice[10:])
 
 # %% [markdown]
 # ## Reading

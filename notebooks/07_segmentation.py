@@ -316,6 +316,7 @@ for ax, (name, points) in zip(axes, {"Evenly spaced": even, "Slid": slid}.items(
     ax.plot(*points[::8].T, "o", color=COLORS["query"], label="the points of the square's corners")
 axes[0].legend(loc="center left", bbox_to_anchor=(0.05, 0.5), fontsize=8)
 assert np.abs(slid[::8] - square[::8]).max() < np.abs(even[::8] - square[::8]).max() / 2
+assert slid[:, 0].max() > 5.9  # the tip is kept
 plt.show()
 
 # %% [markdown]
@@ -335,7 +336,14 @@ plt.show()
 # $$\sum_k \operatorname{Re}\left(\bar t_j K^{-1}_{jk} t_k\right) a_k
 #   = -\operatorname{Re}\left(\bar t_j (K^{-1} d)_j\right).$$
 #
-# `slide` solves this, moves the points along their own curve, and repeats, since the curve is not straight.
+# That is the same as fitting a warp to the displacements *across* the curve, and moving each point along to where the
+# warp puts it. `slide` does so with the few dozen leading eigenvectors of $K$, moves the points along their own curve,
+# and repeats, since the curve is not straight.
+#
+# Left alone, the points would all leave the spike, since a square is the simplest warp of a square. Then the
+# outline would no longer describe its specimen. So no gap may grow past twice the template's, and a tip that
+# would be cut off is given the nearest point.
+#
 # With the thin-plate spline's bending energy for $K^{-1}$, this is Bookstein's sliding of **semilandmarks**.
 # For those, give a `Shapes` its `curves`: the points inside each curve slide, and the landmarks stay.
 #

@@ -15,6 +15,7 @@
 
 # %%
 import tempfile
+import warnings
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -272,12 +273,56 @@ sketch
 print(sketch.hits.ids[:3].tolist())
 
 # %% [markdown]
+# ## Which way up?
+#
+# A distance can try every start. A mean, a model or a test needs *one* numbering for the whole sample, which
+# `correspond` gives by matching each outline to the mean. But a nearly symmetric outline fits almost as well half
+# a turn out. Here are 60 **simulated** tiles, with corners that are a little off, lying within a few degrees of
+# one another.
+
+# %%
+rng = np.random.default_rng(0)
+corners = np.array([0, 3, 3 + 2j, 2j]) + rng.normal(0, 0.08, (60, 4, 2)) @ [1, 1j]
+Z = sl.preshape(sl.resample(corners * np.exp(0.1j * rng.normal(size=(60, 1))), 64))
+ways = np.array([Z, np.roll(Z, 32, axis=1)])  # the right numbering, and the one that is half a turn out
+fits = np.vecdot(sl.preshape(sl.mean_shape(Z)), ways)
+squares, turns = 2 - 2 * np.abs(fits), np.angle(fits)
+print(f"by the fit alone, {np.mean(squares.argmin(axis=0)):.0%} are misnumbered")
+
+# %% [markdown]
+# How a tile lies would settle it. But in another sample the outlines may lie any way, and then pose would mislead us.
+# So let the sample say how far pose can be trusted. Count the outlines that lie at about each turn, and choose the
+# way with the greatest
+#
+# $$-\frac{d}{2} \cdot \frac{\text{gap}^2}{\text{the least gap}^2} + \log(\text{the count at its turn}).$$
+#
+# This is Bayes's rule. The first term is a Gaussian log-likelihood, for outlines that differ in about $d = 6$ ways. The
+# second is the prior. Count again, and repeat.
+
+# %%
+chosen, tiles = squares.argmin(axis=0), np.arange(60)
+for _ in range(10):
+    alike = np.exp((np.cos(turns[..., None] - turns[chosen, tiles]) - 1) / np.radians(20) ** 2)
+    chosen = np.argmax(-3 * squares / squares.min(axis=0) + np.log(1 + alike.sum(axis=2)), axis=0)
+print(f"with the count, {np.mean(chosen):.0%} are misnumbered")
+
+# %% [markdown]
+# A small majority has drawn the rest after it. If the tiles lay every way, the count would be the same at each
+# turn, and the fit would decide. Brains are asymmetric enough for that to do, and tiles are not. So where pose
+# decides, `screen` marks the outline `ambiguous`, and `correspond` warns if there are many.
+
+# %%
+with warnings.catch_warnings(record=True, action="always") as told:
+    matched = sl.correspond(np.array([np.roll(z, rng.integers(64)) for z in Z]), to=sl.mean_shape(Z))
+assert np.mean(np.abs(matched[:, 0] @ [1, 1j] - ways[chosen, tiles, 0]) < 0.05) > 0.95
+print(told[0].message)
+
+# %% [markdown]
 # ## Where it fails
 #
 # Even spacing is only a guess at correspondence. If one outline has a deep notch, the notch uses up points,
-# and all those after it slip along. And a nearly symmetric outline fits almost as well half a turn out.
-# `correspond` then trusts the way it lay in the image, and `screen` marks it `ambiguous` if it fits twice as well
-# turned. If you can place landmarks, use them as anchors, as in chapter 5.
+# and all those after it slip along. `slide` mends much of that. And nothing in a tile's outline can tell that it was
+# photographed upside down. If you can place landmarks, use them as anchors, as in chapter 5.
 #
 # ## Exercises
 #

@@ -12,10 +12,10 @@
 # Two lines of mice were bred for large and for small bodies, and a third was left alone. Did that change the
 # *shape* of their vertebrae? The means differ, but so would the means of any two handfuls of mice. This chapter
 # asks whether a difference is more than chance, what it goes with, and where on the bone it lies. One idea answers
-# all three: shuffle.
+# all three: imitate chance with the data themselves.
 
 # %%
-from itertools import combinations
+from itertools import combinations, product
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -70,19 +70,145 @@ print(np.sort(shares)[::2].round(2), f"p = {p:.2f}")
 # be under 2/20, however plain the difference.
 #
 # This is a **permutation test**. It needs no Gaussian, and it does not mind that there are more coordinates than
-# mice. It does need the specimens to be independent. Two digitisings of one bone, or its left and right sides,
-# are one specimen: average them first.
+# mice. But it assumes that the labels are arbitrary in *every* way, and often they are not.
 #
-# With all 76 mice there are too many arrangements, so `anova` draws 999 of them at random.
+# ## Where shuffling fails
+#
+# Make two **simulated** groups with the same mean, from the real mice's deviations. The first has 10 members, and
+# varies twice as much as the other 50. A fair test at the 5% level finds a difference once in twenty times.
+#
+# From here on we test chapter 6's tangent coordinates. Aligned shapes lie on a sphere, so the average of a more
+# variable group sinks further inside it, and that alone would look like a difference.
 
 # %%
-assert np.isclose(sl.anova(six, "group", 9999, random_state=0).loc["group", "p"], p, atol=0.01)
+rng, mean = np.random.default_rng(0), sl.mean_shape(mice)
+
+
+def tangent(shapes):
+    rows, mu = np.reshape(sl.align(shapes), (len(shapes), -1)), sl.mean_shape(shapes).ravel()
+    return rows - np.outer(rows @ mu, mu)
+
+
+def unequal_groups():
+    second = np.arange(60) >= 10
+    return rng.permutation(deviations)[:60] * np.where(second, 1, 2)[:, None], second, np.arange(60)
+
+
+deviations = tangent(mice)
+
+# %% [markdown]
+# The other common case is a sample in which some shapes belong together: two digitisings of one bone, the vertebrae of
+# one person, the lizards of one island. Call each such set a **unit**. Here 20 mice are each digitised twice, with
+# simulated error, and dealt into two groups.
+
+
+# %%
+def twice_over():
+    unit = np.repeat(np.arange(20), 2)
+    return rng.permutation(deviations)[unit] + rng.normal(0, 0.001, (40, 120)), unit >= 10, unit
+
+
+def between(Y, second):
+    return np.sum((Y[second].mean(axis=0) - Y[~second].mean(axis=0)) ** 2)
+
+
+def by_shuffling(Y, second, unit):
+    return (1 + sum(between(Y, rng.permutation(second)) >= between(Y, second) for _ in range(99))) / 100
+
+
+# %%
+def false_alarms(test):
+    designs = {"unequal spread": unequal_groups, "digitised twice": twice_over}
+    return pd.Series(
+        {name: np.mean([test(*draw()) <= 0.05 for _ in range(300)]) for name, draw in designs.items()}
+    )
+
+
+shuffled = false_alarms(by_shuffling)
+assert shuffled.min() > 0.15
+shuffled.round(2)
+
+# %% [markdown]
+# Both are far over 5%. A shuffle spreads the variable shapes over both groups, and it parts the twins. Either way, the
+# shuffled means are steadier than the real ones, so the real difference looks remarkable.
+#
+# ## Flipping signs
+#
+# The cure has two parts. First, measure the difference against *its own* error. The difference is a weighted sum
+# $d = \sum_i w_i Y_i$, with $w_i = 1/n_2$ in the second group and $-1/n_1$ in the first. Let $R_i$ be a row less its
+# group's mean. Independent units add their variances, whatever happens inside each, so chance alone would make
+# $\|d\|^2$ about
+#
+# $$V = \sum_{\text{units } u} \Big\| \sum_{i \in u} w_i R_i \Big\|^2.$$
+#
+# This is called the **sandwich** estimate. (Each $R_i$ is first divided by $\sqrt{1 - 1/n}$ for its group's $n$, since
+# it drew its own mean towards itself.)
+
+
+# %%
+def over_sandwich(Y, second, unit):
+    n = np.where(second, second.sum(), (~second).sum())[:, None]
+    w = np.where(second, 1, -1)[:, None] / n
+    R = Y - np.where(second[:, None], Y[second].mean(axis=0), Y[~second].mean(axis=0))
+    members = np.unique(unit)[:, None] == unit
+    return np.sum((w.T @ Y) ** 2) / np.sum((members @ (w * R / np.sqrt(1 - 1 / n))) ** 2)
+
+
+# %% [markdown]
+# Second, leave every shape in its group. If the means are equal, a unit might as well have strayed from the common mean
+# in the opposite direction. So toss a coin for each unit, and **flip the sign** of its deviations. Each group keeps its
+# spread, and twins stay twins.
+
+
+# %%
+def by_flipping(Y, second, unit, coins=None):
+    E = Y - Y.mean(axis=0)
+    coins = rng.choice([-1, 1], (99, unit.max() + 1)) if coins is None else coins
+    by_chance = np.array([over_sandwich(signs[unit, None] * E, second, unit) for signs in coins])
+    return (1 + np.sum(by_chance >= over_sandwich(E, second, unit) - 1e-9)) / (1 + len(coins))
+
+
+flipped = false_alarms(by_flipping)
+assert flipped.max() < 0.09
+pd.DataFrame({"shuffling": shuffled, "flipping": flipped}).round(2)
+
+# %% [markdown]
+# That is `anova`. Ten mice have only 1,024 ways for the coins to fall, so we can try them all, and compare.
+
+# %%
+ten, every_way = mice[np.r_[10:14, 36:42]], np.array(list(product([-1, 1], repeat=10)))
+exact = by_flipping(tangent(ten), np.arange(10) >= 4, np.arange(10), every_way)
+assert np.isclose(sl.anova(ten, "group", 20_000, random_state=0).loc["group", "p"], exact, atol=0.01)
+print(f"p = {exact:.3f}")
+
+# %% [markdown]
+# The price is a little power where one group is much the smaller, since its spread must be learnt from its own few
+# members. For all 76 mice, `anova` draws 999 of the flips at random.
+
+# %%
 sl.anova(mice, "group", random_state=0).round(3)
 
 # %% [markdown]
 # `df` counts the **degrees of freedom**: three groups add two numbers to the overall mean. `f` is the term's sum
-# of squares for each degree of freedom, over the same for the residual. No shuffle reached the real value, so $p$
+# of squares for each degree of freedom, over the same for the residual. No flip reached the real value, so $p$
 # is 1/1000, the least that it can be.
+#
+# ## Specimens that belong together
+#
+# Only you know what the units are. Name them with `unit=`, which takes a column of `meta` or a label for each shape.
+# Or replace each unit by its mean, with `average`. The library recognises just one case by itself: when most shapes
+# have near copies, as `screen` marks them, the tests stop and ask.
+
+# %%
+twice = sl.concatenate([mice, mice.replace(points=mice.points + rng.normal(0, 0.3, mice.shape))])
+by_unit = sl.anova(twice, "group", random_state=0, unit=twice.ids)
+averaged = sl.anova(sl.average(twice, twice.ids), "group", random_state=0)
+assert by_unit.loc["group", "p"] == averaged.loc["group", "p"]
+pd.DataFrame({"unit=": by_unit.loc["group"], "averaged": averaged.loc["group"]}).round(3)
+
+# %% [markdown]
+# The usual $F$ has doubled, since it takes 152 shapes for 152 mice. The $p$-value is not deceived. For the same reason,
+# do not nest individuals in a formula, as in `group / C(individual)`: `anova` refuses, and asks for `unit=`.
 #
 # ## Several causes at once
 #
@@ -125,32 +251,11 @@ E = residuals(Y, log_size)
 assert np.isclose(np.sum(E**2) - np.sum(residuals(Y, log_size, lines) ** 2), together.loc["group", "ss"])
 
 # %% [markdown]
-# What should be shuffled now? Not the labels: that would also cut their tie to size, which is real. If the line
-# adds nothing to size, then it is the residuals $E$ of the **reduced model**, with size alone, that are arbitrary.
-# So shuffle the rows of $E$, and compute $F$ each time.
-
-
-# %%
-def f_ratio(E):
-    reduced, full = np.sum(residuals(E, log_size) ** 2), np.sum(residuals(E, log_size, lines) ** 2)
-    return ((reduced - full) / 2) / (full / 72)  # of 76 degrees of freedom, the mean, size and line take 4
-
-
-rng = np.random.default_rng(0)
-by_chance = [f_ratio(rng.permutation(E)) for _ in range(999)]
-assert np.isclose(f_ratio(E), together.loc["group", "f"]) and max(by_chance) < f_ratio(E)
-
-# %%
-figure, ax = plt.subplots(figsize=(6, 2.8), layout="constrained")
-ax.hist(by_chance, 40, color=COLORS["other"], label="999 shuffles")
-ax.axvline(f_ratio(E), color=COLORS["query"], label="the real mice")
-ax.set(
-    xlabel="F of the line, adjusted for size", ylabel="shuffles", title="The lines differ beyond their sizes"
-)
-ax.legend(loc="upper center")
-plt.show()
-
-# %% [markdown]
+# What should be flipped now? Not the deviations from the mean: they hold the effect of size, which is real. If
+# the line adds nothing to size, then it is the residuals $E$ of the **reduced model**, with size alone, that
+# might as well have had the other sign. The sandwich then takes its $R$ from the full model, and its weights from
+# the part of the term that the others do not explain.
+#
 # A formula names the terms. `a * b` means both, and their **interaction** `a:b`: that the effect of one depends
 # on the other. Each term is adjusted for all the others that do not contain it, so their order does not matter.
 # The shares need not add up to one, because what terms have in common is credited to none.
@@ -185,33 +290,32 @@ def t_squared(points, second):
 
 
 # %% [markdown]
-# We could shuffle, and test each point by itself. Try that on the outlines of 68 brains, with *made-up* groups, so
-# that there is nothing to find.
+# That is the sandwich again, as a 2 × 2 matrix. We could flip signs, and test each point by itself. Try that on the
+# outlines of 68 brains, with *made-up* groups, so that there is nothing to find.
 
 # %%
 brains = sl.resample(sl.datasets.cortical_outlines(), 64)
 aligned, tossed = sl.align(brains), np.arange(68) % 2 == 1
-shuffles = np.array([t_squared(aligned.points, rng.permutation(tossed)) for _ in range(999)])
-one_point = np.quantile(shuffles, 0.95, axis=0)
+E = tangent(brains).reshape(68, 64, 2)
+flips = np.array([t_squared(E * rng.choice([-1, 1], (68, 1, 1)), tossed) for _ in range(999)])
+one_point = np.quantile(flips, 0.95, axis=0)
 print(
-    f"Some point passes its own 5% threshold in {np.mean((shuffles > one_point).any(axis=1)):.0%} of the shuffles"
+    f"Some point passes its own 5% threshold in {np.mean((flips > one_point).any(axis=1)):.0%} of the flips"
 )
 
 # %% [markdown]
 # Each of the 64 points is a chance of a false discovery. The cure is to keep only the **greatest**
-# $T^2$ of each shuffle, and
+# $T^2$ of each flip, and
 # to compare every point with those. If the groups are alike, the chance that *any* point passes is then 5%. Nor
-# does this overcorrect, as dividing 5% by 64 would: neighbouring points move together, and the shuffles know it.
+# does this overcorrect, as dividing 5% by 64 would: neighbouring points move together, and the flips know it.
 
 # %%
-all_points = np.quantile(shuffles.max(axis=1), 0.95)
+all_points = np.quantile(flips.max(axis=1), 0.95)
 figure, ax = plt.subplots(figsize=(7, 3.2), layout="constrained")
-ax.plot(shuffles[:20].T, color=COLORS["other"], lw=0.6)
+ax.plot(flips[:20].T, color=COLORS["other"], lw=0.6)
 ax.plot(one_point, color=COLORS["match"], label="5% for one point")
 ax.axhline(all_points, color=COLORS["query"], label="5% for all points together")
-ax.set(
-    xlabel="point", ylabel="T²", title="Twenty shuffles: many cross the lower line by chance", ylim=(0, 21)
-)
+ax.set(xlabel="point", ylabel="T²", title="Twenty flips: many cross the lower line by chance", ylim=(0, 21))
 ax.legend(ncols=2, loc="upper center")
 plt.show()
 
@@ -222,7 +326,8 @@ plt.show()
 bred = mice[mice.meta["group"] != "control"]
 by_point = sl.local_differences(bred, "group", random_state=0)
 assert np.allclose(
-    by_point["statistic"], t_squared(sl.align(bred).points, bred.meta["group"].eq("small").to_numpy())
+    by_point["statistic"],
+    t_squared(tangent(bred).reshape(46, 60, 2), bred.meta["group"].eq("small").to_numpy()),
 )
 plot.differences(bred, by_point).set_title("Small mice have a shorter spinous process")
 plt.show()
@@ -282,20 +387,20 @@ ax.set_title("A simulated bump (green), which here only a wavelet finds")
 plt.show()
 
 # %% [markdown]
-# That was one split into groups, and a lucky one. Here is how often each test finds the same bump in 40 others.
+# That was one split into groups. Here is how often each test finds the same bump in 100 others.
 
 # %%
-splits = [rng.permutation(tossed) for _ in range(40)]
+splits = [rng.permutation(tossed) for _ in range(100)]
 samples = [with_bump([10, 11, 12], 0.008, split) for split in splits]
 for basis in "points", "wavelet":
     least = [sl.local_differences(sample, "group", 199, 0, basis=basis)["p"].min() for sample in samples]
     print(f"{basis}: {np.mean(np.array(least) <= 0.05):.0%}")
 
 # %% [markdown]
-# The gain is small, and within the noise of 40 splits: brains are rough at fine scales too. What the wavelet
-# adds here is the scale of the difference.
+# The wavelets find it more often, and also say at which scale it lies. Even they miss it about half of the time, since
+# brains are rough at fine scales too.
 #
-# `basis="best"` uses the best basis of the whole sample. It is chosen without the labels, so the shuffles stay
+# `basis="best"` uses the best basis of the whole sample. It is chosen without the labels, so the flips stay
 # fair. Choose the basis before you look, though: trying several and reporting the best is many tests again.
 #
 # **Try:** lower the bump until it is found in about half of the splits. Then halve the number of shapes, or move
@@ -333,11 +438,7 @@ plt.show()
 # arrows to see where. Many short arrows that agree in direction, as here, are the trace of an alignment. Some of
 # the mice's orange stretches may be such a trace of their spinous process.
 #
-# `anova` asks whether the groups are alike in *every* way, and a small group that varies much more than a large one
-# is not. To ask about the means alone, use groups of equal size, or `local_differences`, whose $T^2$ gives each
-# group its own covariance.
-#
-# `local_differences` also adjusts for nothing. If your groups differ in size, then so will the places where shape
+# `local_differences` adjusts for nothing. If your groups differ in size, then so will the places where shape
 # changes with size: exercise 3 takes that out.
 #
 # ## From a file to a figure
@@ -348,12 +449,20 @@ plt.show()
 # shapes = sl.read_landmarks("skulls.tps").join("skulls.csv")
 # shapes = sl.slide(shapes)  # if it has curves
 # sl.write_table(sl.anova(shapes, "log_size + sex * site", random_state=0), "anova.xlsx")
-# figure, (left, right) = plt.subplots(1, 2, figsize=(10, 4.5), layout="constrained")
-# plot.morphospace(shapes, "site", regions="hull", ax=left)
-# plot.differences(shapes, sl.local_differences(shapes, "sex", random_state=0), ax=right)
-# figure.savefig("figure.pdf")
 # ```
 #
+# Here is the figure, for the landmarks on the wings of two genera of mosquito. `figure.savefig("figure.pdf")` saves it.
+
+# %%
+wings = sl.datasets.mosquito_wings()
+wings = wings[wings.meta["genus"].isin(["AE", "CX"])]
+figure, (left, right) = plt.subplots(1, 2, figsize=(11, 4.2), layout="constrained")
+plot.morphospace(wings, "genus", regions="hull", ax=left).set_title("Aedes and Culex overlap")
+plot.differences(wings, sl.local_differences(wings, "genus", random_state=0), ax=right)
+right.set_title("They differ most where the veins fork")
+plt.show()
+
+# %% [markdown]
 # ## Exercises
 #
 # **1.** How many mice must each of two equal groups have before a permutation test can give $p \le 0.01$?
@@ -365,17 +474,16 @@ with sl.widgets.solution():
     # Five. A choice and its opposite always tie, so the least p is 2 over the number of arrangements.
 
 # %% [markdown]
-# **2.** Cheat: enter each brain three times, as if it had been digitised thrice. What happens to the $p$-value of
-# the diagnosis?
+# **2.** Cheat: enter each brain several times, and tell `anova` that every shape is a unit of its own. What happens to
+# the $p$-value of the diagnosis? And with the true units?
 
 # %% tags=["solution"]
 with sl.widgets.solution():
     for copies in 1, 3, 6:
-        print(
-            copies,
-            sl.anova(sl.concatenate([brains] * copies), "group", random_state=0).loc["group", "p"].round(2),
-        )
-    # Nothing was learnt, yet the difference becomes significant. The shuffles part copies that belong together.
+        many = sl.concatenate([brains] * copies)
+        cheating, honest = (sl.anova(many, "group", 999, 0, unit=u) for u in (range(len(many)), many.ids))
+        print(copies, cheating.loc["group", "p"].round(2), honest.loc["group", "p"].round(2))
+    # Nothing was learnt, yet the difference becomes significant. The coins part copies that belong together.
 
 # %% [markdown]
 # **3.** At how many points do the large and small mice still differ, once size is accounted for? Take the
@@ -394,12 +502,15 @@ with sl.widgets.solution():
 # %% [markdown]
 # ## Reading
 #
-# In the library, this chapter is `shapelab/stats.py`, and `_utils/formulas.py` turns a formula into columns.
+# In the library, this chapter is `shapelab/stats.py`, with `units.py` for units and `average`.
+# `_utils/formulas.py` turns a formula into columns.
 #
 # - Goodall, *Procrustes methods in the statistical analysis of shape*, J. R. Stat. Soc. B 53 (1991): the sums of
 #   squares.
 # - Freedman and Lane, *A nonstochastic interpretation of reported significance levels*, J. Bus. Econ. Stat. 1
-#   (1983): shuffling residuals.
+#   (1983): the residuals of the reduced model.
+# - Cameron, Gelbach and Miller, *Bootstrap-based improvements for inference with clustered errors*, Rev. Econ. Stat. 90
+#   (2008): the sandwich with flipped signs, which is known as the wild cluster bootstrap.
 # - Westfall and Young, *Resampling-Based Multiple Testing*, Wiley, 1993: the greatest statistic.
 # - Mohamed and Davatzikos, *Shape representation via best orthogonal basis selection*, which names local
 #   differences between populations as a use of the best basis.
