@@ -4,7 +4,7 @@ import argparse
 import re
 from pathlib import Path
 
-from . import calls, cleaning, groups, models, outlines, search, widgets
+from . import calls, cleaning, groups, matching, models, outlines, search, widgets
 
 TABLES = {
     table.__name__: table
@@ -17,9 +17,13 @@ TABLES = {
             outlines.segmentation,
             outlines.erased_edge,
             outlines.reading,
+            matching.starts,
+            matching.sliding,
             cleaning.screening,
             cleaning.screening_cost,
             groups.false_positives,
+            groups.hard_designs,
+            groups.power,
             groups.planted_bump,
             groups.testing_cost,
             widgets.widgets,

@@ -114,7 +114,10 @@ def _completions(points, n, copies, seed):
     if copies > 1:  # each digitising is off by a fifth of the sample's own spread
         train, truth = (x + rng.normal(0, points.std(axis=0).mean() / 5, x.shape) for x in (train, truth))
     gap = (np.arange(m) - rng.integers(m, size=(len(truth), 1))) % m < round(m / 8)
-    holed, model = np.where(gap[..., None], np.nan, truth), sl.ShapeModel().fit(train)
+    holed, model = (
+        np.where(gap[..., None], np.nan, truth),
+        sl.ShapeModel().fit(train, unit=np.repeat(range(n), copies)),
+    )
     filled, std = model.complete(holed, return_std=True)
     spline = [rivals.spline_of_mean(model.mean_, shape) for shape in holed]
     return [*np.linalg.norm([filled, spline] - truth, axis=-1)[:, gap], std[gap]]
