@@ -6,6 +6,7 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import zip_longest
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ import numpy as np
 import pandas as pd
 
 from .._utils.checks import listed
+from .._utils.threads import with_progress
 from .records import MOST_CELLS, damaged, open_archive
 from .text import NUMBER, UNCALCULATED, numbers_in, read_text, typed
 
@@ -39,9 +41,11 @@ def _unguarded(cell: str) -> str:
 def _cells(text: str, separator: str) -> Rows:
     if separator == " ":
         text = re.sub(r"(?m) $", "", re.sub(r"[^\S\n]+", " ", text))
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(
+        with_progress(io.StringIO(text), "Reading"), delimiter=separator, skipinitialspace=True
+    )
     try:
-        rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader if "".join(row).strip()]
+        rows = [(reader.line_num, cells) for row in reader if any(cells := list(map(str.strip, row)))]
     except csv.Error as error:
         raise ValueError(f"line {reader.line_num}: {error}") from None
     return [(line, list(map(_unguarded, row))) for line, row in rows] if GUARD in text else rows
@@ -68,7 +72,7 @@ def text_rows(text: str) -> Rows:
 
 def _sheet_rows(lines: Iterable[Any]) -> Rows:
     rows, scanned, width = [], 0, 0
-    for i, line in enumerate(lines, 1):
+    for i, line in enumerate(with_progress(lines, "Reading"), 1):
         scanned += len(line) + 1
         if any(cells := ["" if value is None else str(value).strip() for value in line]):
             rows.append((i, cells))
@@ -85,11 +89,17 @@ def _value(stored: Any, written: Any) -> Any:
 
 
 def _values(stored: Any, written: Any) -> Iterator[list[Any]]:
-    """The rows of a sheet, from its stored values and from the same sheet as it was written."""
+    """The rows of a sheet, from its stored values and from the same sheet as it was written.
+
+    The stored values are parsed only as far as the last formula.
+    """
     for sheet in stored, written:
         sheet.reset_dimensions()  # the size that a sheet declares is often wrong
-    for cells, formulas in zip(stored.rows, written.rows):
-        yield list(map(_value, cells, formulas))
+    stored_rows = enumerate(stored.rows)
+    for i, row in enumerate(written.rows):
+        has_formula = any(cell.data_type == "f" for cell in row)
+        cells = next(cells for j, cells in stored_rows if j == i) if has_formula else row
+        yield list(map(_value, cells, row))
 
 
 def sheets(path: Path) -> dict[str, Rows]:
@@ -117,7 +127,8 @@ def columns_of(rows: Rows, width: int) -> list[list[str]]:
             )
         if RAGGED * len(row) < width:
             raise ValueError(f"line {line}: {len(row)} cells where {width} are expected")
-    return [[row[j] if j < len(row) else "" for _, row in rows] for j in range(width)]
+    columns = zip_longest(range(width), *(row[:width] for _, row in rows), fillvalue="")
+    return [cells for _, *cells in columns]
 
 
 def unique_names(names: list[str]) -> list[str]:

@@ -2,8 +2,10 @@
 
 import csv
 import io
+import math
 import re
 import warnings
+from collections.abc import Callable, Iterator
 from itertools import chain
 from os import PathLike
 from pathlib import Path
@@ -13,6 +15,7 @@ import numpy as np
 import pandas as pd
 
 from .._utils.points import Points
+from .._utils.threads import with_progress
 from ..shapes import Shapes
 from .records import without_codes
 from .spreadsheets import guarded
@@ -44,13 +47,14 @@ def _pixels_and_scales(shapes: Shapes) -> tuple[np.ndarray, np.ndarray]:
     return np.where(as_digitised * scales == shapes.points, as_digitised, pixels), applied
 
 
-def _blocks(shapes: Shapes) -> list[range]:
-    """The landmarks, and then each curve. TPS holds only curves that follow one another at the end."""
-    m, curves = shapes.shape[1], shapes.curves or []
-    numbers = list(chain(*curves))
-    if numbers != list(range(m - len(numbers), m)):
-        return [range(m)]
-    return [range(m - len(numbers)), *(range(curve[0], curve[-1] + 1) for curve in curves)]
+def _blocks(shapes: Shapes) -> str:
+    """The landmarks and then each curve, with %r for each number. TPS holds only curves that follow on at the end."""
+    m, curves, row = shapes.shape[1], shapes.curves or [], "%r %r\n"
+    first = m - sum(map(len, curves))
+    if not curves or list(chain(*curves)) != list(range(first, m)):
+        return f"LM={m}\n{row * m}"
+    blocks = "".join(f"POINTS={len(curve)}\n{row * len(curve)}" for curve in curves)
+    return f"LM={first}\n{row * first}CURVES={len(curves)}\n{blocks}"
 
 
 def write_tps(shapes: Points, path: str | PathLike[str]) -> None:
@@ -88,56 +92,63 @@ def write_tps(shapes: Points, path: str | PathLike[str]) -> None:
         "SCALE": ["" if np.isnan(scale) else repr(scale) for scale in scales.tolist()],
         "COMMENT": list((text["comment"] + f" {NEGATED}").str.strip() if shapes.y_down else text["comment"]),
     }
-    landmarks, *curves = _blocks(shapes)
-    lines = []
-    for i, shape in enumerate(pixels.tolist()):
-        rows = ["NA NA" if x != x else f"{x!r} {y!r}" for x, y in shape]
-        lines += [f"LM={len(landmarks)}", *rows[: len(landmarks)]]
-        lines += [f"CURVES={len(curves)}"] if curves else []
-        for curve in curves:
-            lines += [f"POINTS={len(curve)}", *rows[curve.start : curve.stop]]
+    blocks, lines = _blocks(shapes), []
+    for i, shape in enumerate(with_progress(pixels, "Writing")):
+        lines.append((blocks % tuple(shape.ravel().tolist())).replace("nan", "NA"))
         for key, values in notes.items():
             value = values[i]
             if re.search(r"[\r\n]", value) or (key == "ID" and (not value or value != value.strip())):
                 raise ValueError(
                     f"specimen {shapes.ids[i]!r}: TPS cannot hold an {key} that is empty, padded or has a line break"
                 )
-            lines += [f"{key}={value}"] if value else []
-    Path(path).expanduser().write_text("\n".join(lines) + "\n", encoding="utf-8")
+            lines += [f"{key}={value}\n"] if value else []
+    Path(path).expanduser().write_text("".join(lines), encoding="utf-8")
 
 
-def _cell(value: Any) -> Any:
-    """A number, a truth value or text; or None for an empty cell."""
+def _cell(value: Any, as_text: Callable[[str], Any]) -> Any:
+    """A number, a truth value, or what `as_text` makes of anything else; or None for an empty cell."""
     value = value.item() if isinstance(value, np.number | np.bool_) else value
-    if pd.api.types.is_scalar(value) and pd.isna(value):
-        return None
-    is_number = isinstance(value, int) or (isinstance(value, float) and np.isfinite(value))
-    return value if is_number else str(value)
+    if isinstance(value, int) or (isinstance(value, float) and math.isfinite(value)):
+        return value
+    return None if pd.api.types.is_scalar(value) and pd.isna(value) else as_text(str(value))
 
 
-def _csv(rows: list[list[Any]]) -> bytes:
-    writer = csv.writer(file := io.StringIO())
-    writer.writerows([guarded(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+def _cells(rows: list[Any], as_text: Callable[[str], Any]) -> Iterator[list[Any]]:
+    """Each row, as `_cell`s. Nearly all are finite floats, which are spared the call."""
+    for row in with_progress(rows, "Writing"):
+        yield [v if type(v) is float and math.isfinite(v) else _cell(v, as_text) for v in row]
+
+
+def _csv(rows: list[Any]) -> bytes:
+    csv.writer(file := io.StringIO()).writerows(_cells(rows, guarded))
     return file.getvalue().encode("utf-8-sig")  # without the mark, Excel assumes another encoding
 
 
-def _xlsx(rows: list[list[Any]]) -> bytes:
+def _xlsx(rows: list[Any]) -> bytes:
     from openpyxl import Workbook
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+    from openpyxl.utils import get_column_letter
+
+    def as_text(text: str) -> Any:
+        if ILLEGAL_CHARACTERS_RE.search(text):
+            raise ValueError(f"a worksheet cannot hold the control character in {text!r}; write a .csv")
+        cell = WriteOnlyCell(sheet, text)
+        cell.data_type = "s"  # never a formula
+        return cell
 
     if len(rows) > SHEET_ROWS or len(rows[0]) > SHEET_COLUMNS:
         raise ValueError(
             f"a worksheet holds at most {SHEET_ROWS:,} rows of {SHEET_COLUMNS:,} columns; write a .csv"
         )
-    book = Workbook()
-    for i, row in enumerate(rows, 1):
-        for j, value in enumerate(row, 1):
-            if isinstance(value, str) and ILLEGAL_CHARACTERS_RE.search(value):
-                raise ValueError(f"a worksheet cannot hold the control character in {value!r}; write a .csv")
-            cell = book.active.cell(i, j, value)
-            if isinstance(value, str):
-                cell.data_type = "s"  # never a formula
-    book.save(file := io.BytesIO())
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet()
+    # A streamed sheet does not declare its size otherwise, and readers then go through it twice.
+    sheet.calculate_dimension = lambda: f"A1:{get_column_letter(len(rows[0]) or 1)}{len(rows)}"
+    try:
+        for row in _cells(rows, as_text):
+            sheet.append(row)
+    finally:  # saving is what removes the sheet's temporary file
+        book.save(file := io.BytesIO())
     return file.getvalue()
 
 
@@ -176,5 +187,4 @@ def write_table(table: Any, path: str | PathLike[str]) -> None:
     elif any(table.index.names) or not table.index.equals(pd.RangeIndex(len(table))):
         table = table.reset_index(allow_duplicates=True)
     names = [" ".join(map(str, name)).strip() if isinstance(name, tuple) else name for name in table.columns]
-    rows = [names, *table.itertuples(index=False, name=None)]
-    path.write_bytes(encode([[_cell(value) for value in row] for row in rows]))
+    path.write_bytes(encode([names, *table.itertuples(index=False, name=None)]))

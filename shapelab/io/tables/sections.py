@@ -122,7 +122,9 @@ def _header_and_rest(rows: Rows, width: int) -> tuple[list[str], list[str], Rows
 
 def sections(rows: Rows) -> Sections:
     """Titles, comments, repeated headers and a row of units are set aside."""
-    with_numbers = [row for _, row in rows if not row[0].startswith("#") and numbers_in(row[:MOST_TITLES])]
+    with_numbers = [
+        row for _, row in rows if not row[0].startswith("#") and any(map(NUMBER.fullmatch, row[:MOST_TITLES]))
+    ]
     widths = Counter(map(len, with_numbers or [row for _, row in rows]))
     width = max(widths, key=widths.__getitem__, default=0)
     header, written, rest = _header_and_rest(rows, width)
