@@ -17,6 +17,7 @@ dependencies:
   - openpyxl>=3.1.5
   - pandas>=2.2.3
   - pillow>=11.0
+  - pooch>=1.8
   - psutil>=6.0
   - pywavelets>=1.7
   - roifile>=2024.9.15

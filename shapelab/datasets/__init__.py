@@ -1,4 +1,4 @@
-"""Five real data sets, bundled with their credits and licences, and simulations of the two papers' data."""
+"""Real data sets, bundled with their credits and licences or else fetched; and simulations of the two papers' data."""
 
 from .callosa import callosum_truth, simulate_callosa
 from .real import (
@@ -6,6 +6,7 @@ from .real import (
     brain_slices,
     callosum,
     cortical_outlines,
+    fetch_nhanes,
     mosquito_wings,
     mouse_vertebrae,
     silhouettes,
@@ -20,6 +21,7 @@ __all__ = [
     "callosum",
     "callosum_truth",
     "cortical_outlines",
+    "fetch_nhanes",
     "mosquito_wings",
     "mouse_vertebrae",
     "silhouettes",

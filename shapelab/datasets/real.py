@@ -1,10 +1,16 @@
-"""The bundled data. Each set keeps its own licence, whose text lies beside it in `data/`."""
+"""The real data. Each bundled set keeps its own licence, whose text lies beside it in `data/`. NHANES is fetched."""
 
+import os
+from concurrent.futures import ThreadPoolExecutor
 from importlib.resources import files
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
+import pooch
 
+from .._utils.threads import cores, with_progress
 from ..outline import resample, signed_area
 from ..shapes import Shapes
 
@@ -200,3 +206,76 @@ def callosum(n_points: int = 128) -> np.ndarray:
     z = max(contours, key=lambda c: abs(signed_area(c)))
     half = n_points // 2
     return resample(z, n_points, [z.real.argmin(), z.real.argmax()], counts=[half, n_points - half])
+
+
+NHANES_URL = "https://raw.githubusercontent.com/deepayan/nhanes-snapshot/6eb9ac42ee1a5e9b31e471bde4726ef9d00d631a/data/"
+NHANES_HASHES = dict(
+    map(str.split, files(__package__).joinpath("data", "nhanes.sha256").read_text("utf-8").splitlines())
+)
+LEVELS = [*(f"T{i}" for i in range(4, 13)), *(f"L{i}" for i in range(1, 5))]
+# The tables' points trace several rims. These go once round the body: its upper plate, front, lower plate and back.
+NHANES_OUTLINE = np.r_[11, 80:93, 0, 8, 1, 12:23, 2, 9, 3, 37:52, 10, 53:58]
+FIRST_POINT = (
+    15  # columns after DXXSPX: three partial grades and six landmarks. The tables' own names are three early
+)
+
+
+def nhanes_folder() -> Path:
+    """Where the tables are kept."""
+    return Path(os.environ.get("SHAPELAB_DATA") or pooch.os_cache("shapelab")).expanduser() / "nhanes"
+
+
+def _nhanes_files() -> list[str]:
+    """The path of each table, which is whole and unchanged: of the people, and then of each level."""
+    store = pooch.create(nhanes_folder(), NHANES_URL, registry=NHANES_HASHES)
+    names, paths = ["DEMO_H.csv.xz", *(f"DXX{level}_H.csv.xz" for level in LEVELS)], []
+    for name in with_progress(names, "fetching NHANES"):
+        try:
+            paths.append(store.fetch(name))
+        except (OSError, ValueError) as error:  # the second is pooch's word for a wrong hash
+            raise OSError(
+                f"{name} is missing or damaged, and could not be fetched ({type(error).__name__}). Download "
+                f"{', '.join(names)} from {NHANES_URL}, and put them in {store.path}. Or set SHAPELAB_DATA"
+            ) from error
+    return paths
+
+
+def fetch_nhanes() -> Shapes:
+    """42,066 vertebrae of 3,321 people aged 40 and over, from the DXA scans of NHANES 2013–2014.
+
+    The first call downloads 15 MB into the user's cache, or into `$SHAPELAB_DATA/nhanes`.
+
+    Returns
+    -------
+    Shapes
+        (42066, 52, 2), closed, with y down. `meta` has the `subject`; the `level`, from T4 to L4; Genant's fracture
+        `grade`, from 0 to 3; `age`, where 80 means 80 or more; and `sex`.
+
+    Notes
+    -----
+    Chapter 10 studies them. They are a US government work, for statistical analysis only: nobody may try to identify a
+    participant. The reader who graded a vertebra also adjusted its points, so the two are not independent.
+
+    Examples
+    --------
+    >>> fetch_nhanes()  # doctest: +SKIP
+    Shapes(42066 outlines of 52 points; meta: subject, level, grade, age, sex)
+    """
+    with ThreadPoolExecutor(cores()) as pool:
+        people, *tables = pool.map(pd.read_csv, _nhanes_files())
+    table = pd.concat(tables, keys=LEVELS).sort_values("SEQN", kind="stable")
+    columns = table.columns.get_loc("DXXSPX") + FIRST_POINT + 2 * NHANES_OUTLINE[:, None] + [0, 1]
+    points = table.iloc[:, columns.ravel()].to_numpy(float).reshape(len(table), -1, 2)
+    usable = np.isfinite(points).all(axis=(1, 2)) & table["DXXSQSCR"].notna().to_numpy()
+    table = table[usable]
+    subjects, levels = table["SEQN"].to_numpy(int), table.index.get_level_values(0)
+    people = people.set_index("SEQN").loc[subjects]
+    meta = {
+        "subject": subjects,
+        "level": pd.Categorical(levels, LEVELS, ordered=True),
+        "grade": table["DXXSQSCR"].to_numpy(int),
+        "age": people["RIDAGEYR"].to_numpy(int),
+        "sex": np.where(people["RIAGENDR"] == 1, "male", "female"),
+    }
+    ids = [f"{subject}-{level}" for subject, level in zip(subjects, levels)]
+    return Shapes(points[usable], ids, meta, closed=True, y_down=True)
