@@ -30,6 +30,10 @@ def weigh(e: np.ndarray, W: np.ndarray | None) -> np.ndarray:
     """W e, for a matrix W or its diagonal. The distance between two of these is chapter 3's weighted one."""
     if W is None:
         return e
+    if (
+        W.shape[-1] == 2 * e.shape[-1]
+    ):  # it acts on x₁, y₁, x₂, …. Its results are paired into complex numbers again
+        return (e.view(float) @ np.pad(W, [(0, len(W) % 2), (0, 0)]).T).view(complex)
     return e * W if W.ndim == 1 else e @ W.T
 
 

@@ -15,12 +15,14 @@ from ..kendall.alignment import laid_on, mirrored
 from ..kendall.distances import METRICS
 from ..kendall.fourier import match_starts, spectrum
 from ..kendall.mean import procrustes_mean
-from ..kendall.preshapes import centre, preshape, require_weightless
+from ..kendall.parts import match_parts
+from ..kendall.preshapes import preshape, require_weightless
 from ..kendall.starts import Reference, WholeOrders, like_the_first
-from ..shapes import Shapes, like
+from ..shapes import Shapes
 from .metrics import (
     Euclidean,
     FreeStart,
+    FreeStartPart,
     Metric,
     Procrustes,
     ReweightedEuclidean,
@@ -47,8 +49,8 @@ class Catalogue(ABC):
         """Weights, if they suit the distance."""
 
     @abstractmethod
-    def metric(self, free_start: bool) -> VectorMetric:
-        """The metric for the weights given at fit."""
+    def metric(self, free_start: bool) -> VectorMetric | None:
+        """The metric for the weights given at fit, if it can have a tree."""
 
     @abstractmethod
     def searches(self, points: Points, free_start: bool, reflect: bool, weights: Any) -> Iterator[list[Form]]:
@@ -58,52 +60,33 @@ class Catalogue(ABC):
     def reported(self, distances: np.ndarray, weights: Any) -> np.ndarray:
         """The distances that the user asked for, from those that the search ranked by."""
 
+    def prepared(self, points: Points, free_start: bool, weights: Any) -> Points:
+        """Queries as the searches need them."""
+        return points
+
     def in_force(self, weights: Any) -> Any:
         """The queries' own weights, or else those given at fit."""
         return self.weights if weights is None else weights
-
-    @cached_property
-    def _reference(self) -> Reference:
-        """The outline whose numbering the weights and the embedding follow."""
-        return like_the_first(self.preshapes, self.free_start)
-
-    @cached_property
-    def _numbered(self) -> np.ndarray:
-        """The pre-shapes, in correspondence."""
-        return self._matched(self.preshapes, self.free_start)
-
-    def _matched(self, Z: np.ndarray, free_start: bool) -> np.ndarray:
-        return self._reference.match(Z).apply(Z) if free_start else Z
 
     def _ways(self, Q: np.ndarray, free_start: bool, reflect: bool) -> list[np.ndarray]:
         """Queries as (n, m), and then perhaps their mirror images."""
         Q = Q.reshape(-1, self.preshapes.shape[1])
         return [Q, mirrored(Q, free_start)] if reflect else [Q]
 
-    def completed(self, points: Points, free_start: bool, weights: np.ndarray, own_numbering: bool) -> Points:
-        """Queries whose missing points, which must have no weight, are taken from the sample's mean.
-
-        They then count in no distance, but an embedding or a free start aligns whole shapes first.
-        """
-        z = as_sample(points, missing=True)
-        missing, counted = np.isnan(z), np.abs(np.atleast_2d(weights)).max(axis=0)
-        orders = WholeOrders(z, self._reference, free_start)
-        require_weightless(missing, counted if own_numbering else orders.undo(counted), points)
-        mean = self._reference.outline
-        guesses = laid_on(orders.apply(z), mean).restore(mean)
-        return like(points, np.where(missing, orders.undo(guesses), z))
-
-    def starts_of(self, found: Found, points: Points) -> tuple[np.ndarray, np.ndarray]:
+    def starts_of(self, found: Found, points: Points, weights: Any) -> tuple[np.ndarray, np.ndarray]:
         """The shift and the direction that make each hit, once mirrored if need be, correspond to its query."""
         (n, k), m = found.positions.shape, self.preshapes.shape[1]
-        Q = preshape(points).reshape(n, m)
+        w = self.in_force(weights) if isinstance(self, ProcrustesCatalogue) else None
+        Q = preshape(points, w).reshape(n, m)
         shifts, reverse = np.empty(n * k), np.empty(n * k, bool)
 
         def work(hits: slice) -> None:
             Z = self.preshapes[found.positions.flat[hits]]
             Z = np.where(found.reflected.flat[hits][:, None], Z.conj(), Z)
             queries = Q[np.arange(hits.start, hits.stop) // k]
-            shifts[hits], reverse[hits] = match_starts(Z, queries)
+            shifts[hits], reverse[hits] = (
+                match_starts(Z, queries) if w is None else match_parts(Z, queries, w)[0]
+            )
 
         in_pieces(work, n * k, PIECE // m)
         return shifts, reverse
@@ -115,7 +98,6 @@ class ProcrustesCatalogue(Catalogue):
     def __init__(self, points: Points, weights: Any, free_start: bool, name: str) -> None:
         super().__init__(points, weights, free_start)
         self.name = name
-        self._last_matched: dict[bytes, Sieve] = {}
         # At once, and from the points, so that an error names its specimen.
         if self.weights is not None and not free_start:
             self._fixed = Procrustes(require_sample(preshape(points, self.weights)))
@@ -125,7 +107,7 @@ class ProcrustesCatalogue(Catalogue):
 
     @cached_property
     def _fixed(self) -> VectorMetric:
-        return Procrustes(self._numbered if self.weights is None else preshape(self._numbered, self.weights))
+        return Procrustes(self.preshapes if self.weights is None else preshape(self.preshapes, self.weights))
 
     @cached_property
     def _free(self) -> VectorMetric:
@@ -135,33 +117,21 @@ class ProcrustesCatalogue(Catalogue):
     def _sieve(self) -> Sieve:
         return Sieve(self.preshapes, self.ids)
 
-    def metric(self, free_start: bool) -> VectorMetric:
-        return self._free if free_start and self.weights is None else self._fixed
+    def metric(self, free_start: bool) -> VectorMetric | None:
+        return self._fixed if not free_start else self._free if self.weights is None else None
 
     def searches(self, points: Points, free_start: bool, reflect: bool, weights: Any) -> Iterator[list[Form]]:
+        w = self.in_force(weights)
+        ways = self._ways(preshape(points, w), free_start and w is None, reflect)
         if not free_start:
             metric = self._fixed if weights is None else ReweightedProcrustes(self._sieve, weights)
-            weighted = preshape(points, self.in_force(weights))
-            yield [Form(metric, Q) for Q in self._ways(weighted, False, reflect)]
-        elif weights is not None:
-            centre(points, weights)  # names a query that has no shape under them
-            for Q in preshape(points).reshape(-1, len(weights)):
-                yield self._matched_to(self._ways(Q, False, reflect), weights)
-        elif self.weights is None:
-            yield [Form(self._free, spectrum(Q)[0]) for Q in self._ways(preshape(points), True, reflect)]
+            yield [Form(metric, Q) for Q in ways]
+        elif w is None:
+            yield [Form(self._free, spectrum(Q)[0]) for Q in ways]
         else:
-            ways = [self._matched(Q, True) for Q in self._ways(preshape(points), True, reflect)]
-            yield [Form(self._fixed, preshape(Q, self.weights)) for Q in ways]
-
-    def _matched_to(self, ways: list[np.ndarray], weights: np.ndarray) -> list[Form]:
-        """A query and perhaps its mirror image, each with the whole sample in its own numbering."""
-        Z, known, self._last_matched = self.preshapes, self._last_matched, {}
-        forms = []
-        for Q in ways:
-            sieve = known.get(Q.tobytes()) or Sieve(match_starts(Z, Q).apply(Z), self.ids)
-            self._last_matched[Q.tobytes()] = sieve
-            forms.append(Form(ReweightedProcrustes(sieve, weights), preshape(Q, weights)))
-        return forms
+            for forms in zip(*ways):
+                part = FreeStartPart(self.preshapes, self._free.rows, w)
+                yield [Form(part, Q[None]) for Q in forms]
 
     def reported(self, distances: np.ndarray, weights: Any) -> np.ndarray:
         return METRICS[self.name](distances)
@@ -171,7 +141,33 @@ class EmbeddingCatalogue(Catalogue):
     """Searched by the distance between the vectors W e(Z)."""
 
     def checked(self, weights: Any) -> np.ndarray | None:
-        return checks.point_weights(weights, self.preshapes.shape[1], matrix=True)
+        m = self.preshapes.shape[1]
+        if np.ndim(weights) == 2 and np.shape(weights)[1] == 2 * m and np.any(weights):
+            return checks.numbers("weights", weights)
+        return checks.point_weights(weights, m, matrix=True)
+
+    @cached_property
+    def _reference(self) -> Reference:
+        """The outline whose numbering the embedding and its weights follow."""
+        return like_the_first(self.preshapes, self.free_start)
+
+    @cached_property
+    def _numbered(self) -> np.ndarray:
+        """The pre-shapes, in correspondence."""
+        return self._matched(self.preshapes, self.free_start)
+
+    def _matched(self, Z: np.ndarray, free_start: bool) -> np.ndarray:
+        return self._reference.match(Z).apply(Z) if free_start else Z
+
+    def prepared(self, points: Points, free_start: bool, weights: Any) -> Points:
+        """Missing points, which must have no weight, are taken from the mean, since whole shapes are aligned."""
+        z, mean = as_sample(points, missing=True), self._reference.outline
+        if (weights := self.in_force(weights)) is None or not np.isnan(z).any():
+            return points
+        orders = WholeOrders(z, self._reference, free_start)
+        counted = np.abs(np.atleast_2d(weights)).max(axis=0).reshape(len(mean), -1).max(axis=1)
+        require_weightless(np.isnan(z), orders.undo(counted), points)
+        return np.where(np.isnan(z), orders.undo(laid_on(orders.apply(z), mean).restore(mean)), z)
 
     @cached_property
     def _mu(self) -> np.ndarray:

@@ -6,12 +6,14 @@ from types import SimpleNamespace
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
+from pandas.api.types import is_numeric_dtype
 from sklearn.exceptions import NotFittedError
 
 from .._utils import checks
 from .._utils.estimators import ShapeEstimator, atomic_fit
-from .._utils.points import Points, as_complex, has_free_start
+from .._utils.points import Points, as_complex, has_free_start, specimen
 from .._utils.threads import one_blas_thread, thread_count
 from ..kendall.distances import METRICS
 from ..shapes import Shapes
@@ -19,11 +21,19 @@ from .catalogue import Catalogue, EmbeddingCatalogue, ProcrustesCatalogue
 from .hits import Hits
 from .kdtree import count_leaves
 from .metrics import Metric, VectorMetric
-from .search import Found, Scan, Source, search
+from .search import Filter, Found, Scan, Source, search
 from .tree import Tree, usual_leaf_size
 
 # With fewer shapes, a scan answers a query within a millisecond, and no tree repays its compiling:
 LARGE = 20_000
+
+
+def _column(meta: pd.DataFrame | None, ids: np.ndarray | None, name: str, whose: str) -> pd.Index:
+    if meta is None or (name not in meta and name != "id"):
+        raise ValueError(
+            f"to exclude by {name!r}, {whose} must be Shapes with that column of meta. For one, write shapes[[i]]"
+        )
+    return pd.Index(np.asarray(meta.get(name, ids)))
 
 
 class ShapeIndex(ShapeEstimator):
@@ -34,12 +44,14 @@ class ShapeIndex(ShapeEstimator):
     metric : {"full", "partial", "riemannian", "embedding"}
         A Procrustes distance, as in `distance`; or the Euclidean distance of `ShapeEmbedding`.
     weights : array_like of shape (m,), optional
-        The weight of each point, for a search by part of the shape. "embedding" also takes an (m, m) matrix.
+        The weight of each point, for a search by part of the shape. "embedding" also takes an (m, m) matrix on
+        the points, or a (d, 2 m) one on the vectors that a `ShapeEmbedding` of the same shapes gives.
     reflect : bool
         Whether a mirror image counts as the same shape.
     free_start : bool, optional
-        Whether to minimise over the start and direction of closed outlines; by default as the `Shapes` say. With
-        `weights` or "embedding", outlines are instead matched to their mean, which is numbered like the first.
+        Whether to minimise over the start and direction of closed outlines; by default as the `Shapes` say. Weights
+        then belong to the query's points. With "embedding", outlines are instead matched to their mean, which is
+        numbered like the first, and the weights follow that.
     leaf_size : int or "auto"
         The shapes in a leaf of the tree.
     pca : bool
@@ -126,14 +138,17 @@ class ShapeIndex(ShapeEstimator):
         leaf_size = usual_leaf_size(n) if str(self.leaf_size) == "auto" else self.leaf_size
         self._settings = SimpleNamespace(**self.get_params())  # a later change waits for the next fit
         self._settings.leaf_size = checks.count("leaf_size", leaf_size)
+        self._coded: dict[str, tuple] = {}  # the columns that have been excluded by, as numbers
         self._trees: dict[Metric, Tree | None] = {}
         self._tree(self._catalogue.metric(self.free_start_))
         self.n_leaves_ = count_leaves(n, self._settings.leaf_size)
         self.n_nodes_ = 2 * self.n_leaves_ - 1
         return self
 
-    def _tree(self, metric: VectorMetric) -> Tree | None:
+    def _tree(self, metric: VectorMetric | None) -> Tree | None:
         """The metric's tree, if it is to have one."""
+        if metric is None:
+            return None
         settings = self._settings
         wanted = settings.algorithm == "tree" or (settings.algorithm == "auto" and len(metric.rows) >= LARGE)
         if wanted and metric not in self._trees:
@@ -151,9 +166,46 @@ class ShapeIndex(ShapeEstimator):
                 self._trees[metric] = None
         return self._trees.get(metric)
 
+    def _filter(self, points: Points, n: int, where: Any, exclude: str | None) -> Filter | None:
+        """For n queries."""
+        if where is None and exclude is None:
+            return None
+        size = len(self._catalogue.preshapes)
+        stored, own = np.zeros(size, int), np.full(n, -1)
+        if exclude is not None:
+            if exclude not in self._coded:
+                self._coded[exclude] = pd.factorize(
+                    _column(self._meta, self._catalogue.ids, exclude, "the fitted shapes"),
+                    use_na_sentinel=False,
+                )
+            stored, values = self._coded[exclude]
+            asked = _column(
+                getattr(points, "meta", None), getattr(points, "ids", None), exclude, "the queries"
+            )
+            for i in np.flatnonzero(pd.isna(asked)):
+                raise ValueError(f"{specimen(points, i)} has no {exclude!r} to exclude")
+            if is_numeric_dtype(asked) != is_numeric_dtype(values):
+                raise ValueError(
+                    f"{exclude!r} holds numbers in only one of the queries and the fitted shapes"
+                )
+            own = values.get_indexer(asked)
+        if where is not None:
+            mask = np.asarray(where)
+            if mask.dtype != bool or mask.shape != (size,):
+                raise ValueError(f"where must hold True or False for each of the {size} fitted shapes")
+            stored = np.where(mask, stored, -1)
+        return Filter(stored, own)
+
     @one_blas_thread()
     def query(
-        self, points: Points, k: int = 10, weights: ArrayLike | None = None, *, reflect: bool | None = None
+        self,
+        points: Points,
+        k: int = 10,
+        weights: ArrayLike | None = None,
+        *,
+        reflect: bool | None = None,
+        where: ArrayLike | None = None,
+        exclude: str | None = None,
     ) -> Hits:
         """Find the nearest fitted shapes.
 
@@ -164,11 +216,14 @@ class ShapeIndex(ShapeEstimator):
         k : int
             The number of neighbours.
         weights : array_like of shape (m,), optional
-            These take the place of the weights given at fit, and are served by a scan. With free starts and a
-            Procrustes metric they follow the query's own points, to which each outline is first matched as a whole.
-            That matching is kept, so the same query with other weights is quick.
+            These take the place of the weights given at fit, and are served by a scan.
         reflect : bool, optional
             This takes the place of the index's own `reflect`.
+        where : array_like of bool, of shape (n,), optional
+            Which of the fitted shapes may be hits.
+        exclude : str, optional
+            A column of `meta`, such as the subject, or "id". No hit shares the query's value in it, so the queries must
+            be `Shapes` that have it too.
 
         Returns
         -------
@@ -187,21 +242,35 @@ class ShapeIndex(ShapeEstimator):
         free_start = self.free_start_ or (settings.free_start is None and has_free_start(points))
         reflect = settings.reflect if reflect is None else checks.flag("reflect", reflect)
         weights = catalogue.checked(weights)
-        if catalogue.in_force(weights) is not None and np.isnan(z).any():
-            own_numbering = weights is not None and isinstance(catalogue, ProcrustesCatalogue)
-            points = catalogue.completed(points, free_start, catalogue.in_force(weights), own_numbering)
+        allowed = self._filter(points, math.prod(batch), where, exclude)
+        whole = catalogue.prepared(points, free_start, weights)
 
         tree = self._tree(catalogue.metric(free_start)) if weights is None else None
         sources: list[Source] = [tree] if tree else []
         if not tree or settings.algorithm == "auto":
             sources.append(Scan(size))
-        searches = catalogue.searches(points, free_start, reflect, weights)
-        parts = [search(forms, k, sources, self.n_jobs) for forms in searches]
-        found = Found(*map(np.concatenate, zip(*parts)))
+        parts, done = [], 0
+        for forms in catalogue.searches(whole, free_start, reflect, weights):
+            parts.append(
+                search(
+                    forms,
+                    k,
+                    sources,
+                    allowed and allowed.of(slice(done, done + len(forms[0].queries))),
+                    self.n_jobs,
+                )
+            )
+            done += len(forms[0].queries)
+        found = Found(*map(np.concatenate, zip(*parts))) if len(parts) > 1 else parts[0]
+        for i in np.flatnonzero(np.isinf(found.distances[:, -1])):
+            left = np.isfinite(found.distances[i]).sum()
+            raise ValueError(
+                f"k={k} is more than the {left} shapes that the filters leave for {specimen(points, i)}"
+            )
 
         shifts, reverse = np.zeros(found.positions.shape), np.zeros(found.positions.shape, bool)
         if free_start:
-            shifts, reverse = catalogue.starts_of(found, points)
+            shifts, reverse = catalogue.starts_of(found, whole, weights)
         return Hits(
             distances=catalogue.reported(found.distances, weights).reshape(*batch, k),
             indices=found.positions.reshape(*batch, k),

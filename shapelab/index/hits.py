@@ -26,7 +26,7 @@ class Hits:
     reflected : ndarray of shape (queries, k)
         Whether it was the mirror image that matched.
     shifts : ndarray of shape (queries, k)
-        The point of the hit, whole or not, that matches the query's first when the two are fitted as wholes.
+        The point of the hit, whole or not, that matches the query's first.
     reversed : ndarray of shape (queries, k)
         Whether the hit's points, once mirrored if need be, are to be read backwards.
     node_tests : ndarray of shape (queries,)

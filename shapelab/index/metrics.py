@@ -15,6 +15,7 @@ from ..embedding import embed
 from ..kendall.distances import least_gap, least_gap_over_starts
 from ..kendall.fourier import backwards, frequencies, may_reach
 from ..kendall.mean import procrustes_mean
+from ..kendall.parts import match_parts, sines
 from ..kendall.preshapes import centre, norm, preshape
 from ..shapes import Shapes
 
@@ -131,6 +132,35 @@ def _split_waves(spectra: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     top = min(SLOW, (m - 1) // 2)
     slow = np.hstack([spectra[:, : top + 1], spectra[:, m - top :]]).astype(np.complex64)
     return slow, norm(spectra[:, top + 1 : m - top])
+
+
+class FreeStartPart(Metric):
+    """The rows are pre-shapes with free starts. It serves one weighted query, and perhaps its mirror image."""
+
+    def __init__(self, rows: np.ndarray, spectra: np.ndarray, weights: np.ndarray) -> None:
+        super().__init__(rows)
+        self.spectra, self.weights = spectra, weights / weights.max()
+        self._known: dict[tuple, np.ndarray] = {}  # for the search's later rounds
+
+    def _in_cache(self, n: int) -> list[slice]:
+        """Pieces of range(n), so small that the dozen arrays of `sines` stay in the processor's cache."""
+        size = PIECE // (2 * len(self.weights)) + 1
+        return [slice(start, start + size) for start in range(0, n, size)]
+
+    def distances(self, queries: np.ndarray, positions: np.ndarray, limit: np.ndarray) -> np.ndarray:
+        pieces = self._in_cache(len(positions))
+        return np.hstack(
+            [match_parts(self.rows[positions[at]], queries[:1], self.weights, limit[at])[1] for at in pieces]
+        )
+
+    def squared_bounds(self, queries: np.ndarray, block: slice) -> np.ndarray:
+        key, b = (queries.tobytes(), block.start), self.spectra[block]
+        if key not in self._known:
+            bounds = [
+                sines(b[at], queries, self.weights, 1)[1].min(axis=(0, 2)) for at in self._in_cache(len(b))
+            ]
+            self._known[key] = np.hstack(bounds).clip(0)[None] ** 2
+        return self._known[key]
 
 
 # Metrics for weights w that come with the query, when there is no time to weigh every stored row.

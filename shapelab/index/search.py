@@ -26,6 +26,40 @@ class Form(NamedTuple):
     queries: np.ndarray
 
 
+class Filter(NamedTuple):
+    """Which shapes may be hits: those whose `stored` number is not negative, and not the query's `own`."""
+
+    stored: np.ndarray
+    own: np.ndarray
+
+    def of(self, queries: np.ndarray | slice) -> "Filter":
+        """For some of the queries."""
+        return Filter(self.stored, self.own[queries])
+
+    def first_count(self, k: int) -> int:
+        """How many of the nearest are likely to hold k that are allowed. A query's own kin are often among them."""
+        share = np.mean(self.stored >= 0) if self.stored.min() < 0 else 1
+        return int((2 if self.own.max() >= 0 else 1) * k / share**1.5) if share else k
+
+    def bars(self, positions: np.ndarray | slice) -> np.ndarray:
+        """(queries, count), for the positions of each query's candidates."""
+        stored = self.stored[positions]
+        return (stored < 0) | (stored == self.own[:, None])
+
+
+class Request(NamedTuple):
+    """Some queries, how far each need look, and any filter."""
+
+    forms: list[Form]
+    radius: np.ndarray
+    allowed: Filter | None
+
+    def of(self, queries: np.ndarray | slice) -> "Request":
+        """For some of the queries."""
+        forms = [Form(metric, rows[queries]) for metric, rows in self.forms]
+        return Request(forms, self.radius[queries], self.allowed and self.allowed.of(queries))
+
+
 class Candidates(NamedTuple):
     """For each query, the shapes with the least lower bounds, and their exact distances."""
 
@@ -48,7 +82,7 @@ class Source(Protocol):
     def first_count(self, k: int) -> int:
         """How many candidates are likely to settle the k nearest."""
 
-    def candidates(self, forms: list[Form], count: int, radius: np.ndarray, n_jobs: int | None) -> Candidates:
+    def candidates(self, request: Request, count: int, n_jobs: int | None) -> Candidates:
         """Up to `count` candidates for each query, leaving out any whose bound exceeds its radius."""
 
 
@@ -64,7 +98,9 @@ class Found(NamedTuple):
     settled: np.ndarray
 
 
-def search(forms: list[Form], k: int, sources: list[Source], n_jobs: int | None) -> Found:
+def search(
+    forms: list[Form], k: int, sources: list[Source], allowed: Filter | None, n_jobs: int | None
+) -> Found:
     """The k nearest shapes, from the first source; or from the last, for a query that needs many candidates."""
     n, size = len(forms[0].queries), len(forms[0].metric.rows)
     found = Found(
@@ -76,24 +112,23 @@ def search(forms: list[Form], k: int, sources: list[Source], n_jobs: int | None)
         refined=np.zeros(n, int),
         settled=np.zeros(n, bool),
     )
-    count = k
+    count = k if allowed is None else allowed.first_count(k)
     while (waiting := np.flatnonzero(~found.settled)).size:
         source = sources[0] if count <= TREE_SHARE * size else sources[-1]
         count = min(max(count, source.first_count(k)), size)
         for at in np.array_split(waiting, min(len(waiting), len(waiting) * count // MOST_CANDIDATES + 1)):
-            asked = [Form(metric, queries if len(at) == n else queries[at]) for metric, queries in forms]
-            radius = found.distances[at, -1] + 2 * TIE
-            for whole, part in zip(found, _round(asked, k, source, count, radius, n_jobs)):
+            request = Request(forms, found.distances[:, -1] + 2 * TIE, allowed)
+            for whole, part in zip(
+                found, _round(request if len(at) == n else request.of(at), k, source, count, n_jobs)
+            ):
                 whole[at] = part
         count *= GROWTH
     return found
 
 
-def _round(
-    forms: list[Form], k: int, source: Source, count: int, radius: np.ndarray, n_jobs: int | None
-) -> Found:
+def _round(request: Request, k: int, source: Source, count: int, n_jobs: int | None) -> Found:
     """The k nearest of `count` candidates, and whether that settles it."""
-    candidates = source.candidates(forms, count, radius, n_jobs)
+    forms, candidates = request.forms, source.candidates(request, count, n_jobs)
     positions, distances = candidates.positions, candidates.distances[..., 0]
     reflected = np.zeros(positions.shape, bool)
     if len(forms) == 2:
@@ -144,22 +179,24 @@ class Scan:
         """How many candidates are likely to settle the k nearest: one more, and some for ties and loose bounds."""
         return k + 2 + int(SPARE_SHARE * self.size)
 
-    def candidates(self, forms: list[Form], count: int, radius: np.ndarray, n_jobs: int | None) -> Candidates:
+    def candidates(self, request: Request, count: int, n_jobs: int | None) -> Candidates:
         """Up to `count` candidates for each query, leaving out any whose bound exceeds its radius."""
-        found = Candidates.room(len(radius), count, len(forms))
+        found = Candidates.room(len(request.radius), count, len(request.forms))
 
         def work(batch: slice) -> None:
-            asked = [Form(metric, queries[batch]) for metric, queries in forms]
+            asked, radius, allowed = request.of(batch)
             squared = self._table(asked, n_jobs)
+            if allowed:
+                squared[allowed.bars(slice(None))] = np.inf
             positions = squared.argpartition(count - 1)[:, :count]
             bounds = np.sqrt(np.take_along_axis(squared, positions, axis=1).clip(0))
             found.beyond[batch] = bounds[:, -1]
-            positions = np.sort(np.where(bounds <= radius[batch, None], positions, -1))
+            positions = np.sort(np.where((bounds <= radius[:, None]) & (bounds < np.inf), positions, -1))
             found.positions[batch] = positions
             for f, form in enumerate(asked):
-                found.distances[batch, :, f] = exact_distances(form, positions, radius[batch], n_jobs)
+                found.distances[batch, :, f] = exact_distances(form, positions, radius, n_jobs)
 
-        in_pieces(work, len(radius), max(TABLE // self.size, LEAST_BATCH), n_jobs)
+        in_pieces(work, len(request.radius), max(TABLE // self.size, LEAST_BATCH), n_jobs)
         return found
 
     def _table(self, forms: list[Form], n_jobs: int | None) -> np.ndarray:

@@ -11,7 +11,7 @@ from .._utils.threads import PIECE, in_pieces, thread_count
 from ..kendall.distances import NEAR
 from .kdtree import build
 from .metrics import Procrustes, VectorMetric, some_of
-from .search import Candidates, Form, exact_distances
+from .search import Candidates, Form, Request, exact_distances
 
 HOME = 256  # shapes that a query searches alone, for a tight limit, before it joins the rest of its batch
 BATCH = (32, 1024)  # queries: fewer do not repay waking a thread, and more would keep Ctrl-C waiting
@@ -59,7 +59,9 @@ class Tree:
         rows, (queries, k, count) = self.metric.rows, TRIAL
         asked = rows[:: len(rows) // queries + 1].copy()
         no_limit = np.full(len(asked), np.inf)
-        found = self.candidates([Form(self.metric, asked)], min(count, len(rows)), no_limit, n_jobs)
+        found = self.candidates(
+            Request([Form(self.metric, asked)], no_limit, None), min(count, len(rows)), n_jobs
+        )
         radius = np.sort(found.distances[..., 0])[:, :k].max(axis=1, keepdims=True)
         vectors = self.metric.vectors(rows[found.positions.ravel()]).reshape(*found.positions.shape, -1)
         bounds = np.linalg.norm(vectors - self.metric.vectors(asked)[:, None], axis=2)
@@ -70,27 +72,29 @@ class Tree:
         """How many candidates are likely to settle the k nearest. One more than are needed shows that they are all."""
         return math.ceil(self.surplus * k) + 1
 
-    def candidates(self, forms: list[Form], count: int, radius: np.ndarray, n_jobs: int | None) -> Candidates:
+    def candidates(self, request: Request, count: int, n_jobs: int | None) -> Candidates:
         """Up to `count` candidates for each query, leaving out any whose bound exceeds its radius."""
         from .._fast import walk
 
-        found = Candidates.room(len(radius), count, len(forms))
+        found = Candidates.room(len(request.radius), count, len(request.forms))
 
         def work(batch: slice) -> None:
-            asked = [Form(metric, queries[batch]) for metric, queries in forms]
+            asked, radius, allowed = request.of(batch)
             codes, errors = zip(*(self._encode(form.queries) for form in asked))
             margin = self.error + np.max(errors, axis=0)
-            limits = self.encoder.greatest_square(radius[batch], margin)
+            limits = self.encoder.greatest_square(radius, margin)
             probes = np.stack(codes, axis=1)
             squares, slots, *counts = walk.nearest(self.layout, probes, count, limits, self.home)
             found.node_tests[batch], found.leaves[batch] = counts
             full = slots[:, 0] >= 0  # the worst comes first
             found.beyond[batch] = np.where(full, self.encoder.least_distance(squares[:, 0], margin), np.inf)
-            found.positions[batch] = positions = np.sort(np.where(slots >= 0, self.order[slots], -1))
+            positions = self.order[slots]
+            wanted = (slots >= 0) & ~allowed.bars(positions) if allowed else slots >= 0
+            found.positions[batch] = positions = np.sort(np.where(wanted, positions, -1))
             for f, form in enumerate(asked):
-                found.distances[batch, :, f] = _distances(form, positions, radius[batch], n_jobs)
+                found.distances[batch, :, f] = _distances(form, positions, radius, n_jobs)
 
-        in_pieces(work, len(radius), _share(len(radius), n_jobs), n_jobs)
+        in_pieces(work, len(request.radius), _share(len(request.radius), n_jobs), n_jobs)
         return found
 
 

@@ -12,6 +12,7 @@ from ..shapes import like
 from .distances import distance, least_gap, pairwise_distances
 from .fourier import backwards, match_starts
 from .mean import procrustes_mean
+from .parts import match_parts
 from .preshapes import centre, centroid, centroid_size, norm, phase, preshape, turned_onto
 from .starts import like_the_first, matched_preshapes
 
@@ -66,7 +67,7 @@ def superimpose(points: Points, onto: Points, weights: ArrayLike | None = None) 
     onto : Shapes or array_like of shape (m, 2)
         The shape that stays.
     weights : array_like of shape (m,), optional
-        With weights, it is the heavy points that are made to agree.
+        With weights, it is the heavy points that are made to agree. `onto` may miss those of weight 0.
 
     Returns
     -------
@@ -81,16 +82,17 @@ def superimpose(points: Points, onto: Points, weights: ArrayLike | None = None) 
     >>> (superimpose([(0, 0), (0, 1), (-1, 0)], [(1, 1), (3, 1), (1, 3)]).round(9)).tolist()
     [[1.0, 1.0], [3.0, 1.0], [1.0, 3.0]]
     """
-    target = as_single(onto, "onto")
+    target = as_single(onto, "onto", missing=weights is not None)
     z, w = as_complex(points, m=len(target)), checks.point_weights(weights, len(target))
     free_start = has_free_start(points, onto)
     if free_start:
-        rows = z.reshape(-1, len(target))
-        matching = match_starts(preshape(points).reshape(rows.shape), preshape(target))
+        rows, Q = z.reshape(-1, len(target)), preshape(target, w)
+        Z = preshape(points).reshape(rows.shape)
+        matching = match_starts(Z, Q) if w is None else match_parts(Z, Q, w)[0]
         points = z = matching.apply(rows).reshape(z.shape)
     turn = phase(np.vecdot(preshape(points, w), preshape(target, w)))
     scale = norm(centre(target, w)) / norm(centre(points, w))
-    moved = (z - centroid(z, w)) * (turn * scale)[..., None] + centroid(target, w)
+    moved = (z - centroid(z, w)) * (turn * scale)[..., None] + centroid(np.nan_to_num(target), w)
     return marked(as_points(moved), free_start)
 
 

@@ -14,7 +14,8 @@ from numpy.typing import ArrayLike
 from .._utils import checks
 from .._utils.points import Points, as_complex, as_points, has_free_start, marked, require_count
 from .._utils.threads import PIECE, in_pieces
-from .fourier import backwards, best_start, match_starts, spectrum, waves
+from .fourier import OVERSAMPLING, backwards, best_start, match_starts, spectrum, waves
+from .parts import match_parts
 from .preshapes import norm, preshape, turned_onto
 
 NEAR = 3e-3  # below this gap, 2 − 2 |B*A| has lost five of its sixteen digits
@@ -61,7 +62,7 @@ def distance(
         Whether a mirror image counts as the same shape.
     free_start : bool, optional
         Whether to minimise over the start and direction of closed outlines; by default as the `Shapes` say.
-        With weights, b is first renumbered to fit the whole of a.
+        Weights then belong to the points of a, so a part of a is sought anywhere on b.
 
     Returns
     -------
@@ -86,7 +87,7 @@ def distance(
         _require_pairs(A, B, PAIR_BYTES, "these distances")
         gap = least_gap(A, B)
     else:
-        gap = _free_start_gaps(*_preshapes(a, b), weights)
+        gap = _free_start_gaps(*_preshapes(a, b, weights, True), weights)
     if checks.flag("reflect", reflect):
         mirror = as_complex(b, missing=True).conj()
         free_start = _starts_are_free(free_start, a, b)
@@ -130,7 +131,7 @@ def pairwise_distances(
     """
     from_gap = METRICS[checks.choice("metric", metric, METRICS)]
     reflect, free_start = checks.flag("reflect", reflect), _starts_are_free(free_start, a, b)
-    A, B = _preshapes(a, a if b is None else b, None if free_start else weights)
+    A, B = _preshapes(a, a if b is None else b, weights, free_start)
     batch, m = A.shape[:-1] + B.shape[:-1], A.shape[-1]
     checks.require_memory(8 * math.prod(batch), f"a table of {math.prod(batch):,} distances")
     A, B = A.reshape(-1, m), B.reshape(-1, m)
@@ -240,7 +241,7 @@ def least_gap_over_starts(a: np.ndarray, b: np.ndarray, limit: Any = np.inf) -> 
 
 
 def _free_start_gaps(A: np.ndarray, B: np.ndarray, weights: Any) -> np.ndarray:
-    """For pre-shapes that broadcast. Weights belong to numbered points, so they wait until B is matched to A."""
+    """For pre-shapes that broadcast. Those of A are weighted already."""
     _require_pairs(A, B, 8, "these distances")
     if weights is None:
         A, B = spectrum(A)[0], spectrum(B)[0]
@@ -254,10 +255,9 @@ def _free_start_gaps(A: np.ndarray, B: np.ndarray, weights: Any) -> np.ndarray:
         if weights is None:
             gaps[at] = least_gap_over_starts(one, other)
         else:
-            other = match_starts(other, one).apply(other)
-            gaps[at] = least_gap(preshape(one, weights), preshape(other, weights))
+            gaps[at] = match_parts(other, one, np.asarray(weights, float))[1]
 
-    in_pieces(work, gaps.size, PIECE // A.shape[-1])
+    in_pieces(work, gaps.size, PIECE // (A.shape[-1] * (1 if weights is None else OVERSAMPLING)))
     return gaps.reshape(batch)
 
 
@@ -265,11 +265,13 @@ def _starts_are_free(said: bool | None, a: Points, b: Points | None) -> bool:
     return has_free_start(a, b) if said is None else checks.flag("free_start", said)
 
 
-def _preshapes(a: Points, b: Points, weights: Any = None) -> tuple[np.ndarray, np.ndarray]:
-    """Those of two samples, which must have the same number of points."""
+def _preshapes(
+    a: Points, b: Points, weights: Any = None, free_start: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
+    """Those of two samples with the same number of points. With free starts, b's weights must wait for its start."""
     A = preshape(a, weights)
     require_count(as_complex(b, missing=True), A.shape[-1], b)
-    return A, preshape(b, weights)
+    return A, preshape(b, None if free_start else weights)
 
 
 def _require_pairs(A: np.ndarray, B: np.ndarray, bytes_each: int, what: str) -> None:

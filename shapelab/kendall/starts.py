@@ -18,6 +18,7 @@ from scipy import fft
 from .._utils.points import Points, has_free_start, require_count, require_sample
 from .._utils.threads import PIECE, in_pieces
 from .fourier import Matching, backwards, climb, match_starts, on_grid, signed_area, spectrum, waves
+from .parts import SLACK, correlations, squared
 from .preshapes import norm, preshape, turned_onto
 
 DIMENSIONS = 6  # d: outlines of one kind differ in about this many ways. From 5 to 8 did as well on real ones
@@ -155,23 +156,15 @@ class Reference:
 
     def whole_order(self, z: np.ndarray) -> np.ndarray:
         """Like `match` for one outline that may miss points: the order of its points, by a whole shift."""
-        m, present = len(z), ~np.isnan(z)
-        Z = np.zeros(m, complex)
-        Z[present] = preshape(z[present])
-        both = np.array([self.outline, backwards(self.outline)])
-
-        def at_each_shift(own: np.ndarray, other: np.ndarray) -> np.ndarray:
-            """Σⱼ conj(own[j]) other[j + shift]."""
-            return fft.ifft(fft.fft(own).conj() * fft.fft(other))
-
+        m, present = len(z), 1.0 * ~np.isnan(z)
+        b, lengths = fft.fft([self.outline, squared(self.outline)], norm="ortho")
         # Each shift meets another part of the reference, with its own centroid and size.
-        squares = at_each_shift(present, np.abs(both) ** 2).real
-        squares -= np.abs(at_each_shift(present, both)) ** 2 / present.sum()
-        fits = at_each_shift(Z, both).conj() / np.sqrt(np.maximum(squares, np.finfo(float).eps))
+        squares = correlations(present, lengths).real - squared(correlations(present, b)) / present.sum()
+        fits = correlations(preshape(z, present), b).conj() / np.sqrt(np.maximum(squares, SLACK))
         opposed = np.abs(fits).max(axis=1).argmax(keepdims=True)
         ways = Ways(fits[opposed], opposed)
-        places = np.arange(m) + ways.cells[ways.chosen(self.counts)]
-        return np.argsort((-places if opposed else places) % m)
+        places = ways.cells[ways.chosen(self.counts)] + np.where(opposed, -1, 1) * np.arange(m)
+        return np.argsort(places % m)
 
 
 def canonical_order(Z: np.ndarray) -> np.ndarray:

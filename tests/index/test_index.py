@@ -251,3 +251,112 @@ def test_a_query_may_miss_points_that_have_no_weight(mice, at_fit, metric, free_
     broken[30] = np.nan
     with pytest.raises(ValueError, match="missing point 30"):
         index.query(broken, 5, None if at_fit else weights)
+
+
+@settings(max_examples=150)
+@given(
+    plain.seeds,
+    st.sampled_from(["full", "embedding"]),
+    st.sampled_from(["none", "fit", "query"]),
+    st.booleans(),
+    st.booleans(),
+    st.sampled_from(["auto", "tree", "scan"]),
+)
+def test_a_filtered_search_is_the_whole_ranking_less_what_is_barred(
+    seed, metric, weighted, reflect, free_start, algorithm
+):
+    rng = np.random.default_rng(seed)
+    n, w = 60 if free_start else 700, None if weighted == "none" else rng.choice([0.1, 1], 11)
+    x = sl.Shapes(
+        awkward_sample(rng.choice(["usual", "duplicates"]), n, 11, rng), meta={"who": rng.integers(5, size=n)}
+    )
+    index = sl.ShapeIndex(
+        metric, w if weighted == "fit" else None, reflect, free_start, algorithm=algorithm
+    ).fit(x)
+    own, who = w if weighted == "query" else None, x.meta["who"].to_numpy()
+    where, exclude = rng.random(n) < rng.choice([0.05, 0.5, 2]), [None, "who"][seed % 2]
+    ranking = index.query(x[:4], n, own).indices
+    allowed = where[ranking] & ((who[ranking] != who[:4, None]) | (exclude is None))
+    most = allowed.sum(axis=1).min()
+    for k in {min(3, most), most} - {0}:
+        hits = index.query(x[:4], int(k), own, where=where, exclude=exclude)
+        assert_array_equal(hits.indices, [row[kept][:k] for row, kept in zip(ranking, allowed)])
+    with pytest.raises(ValueError, match="is more than the"):
+        index.query(x[:4], int(most) + 1, own, where=where, exclude=exclude)
+
+
+def test_filters_that_cannot_work_say_why(mice):
+    index = sl.ShapeIndex().fit(mice)
+    assert index.query(mice[[7]], 1, exclude="id").indices == index.query(mice[7], 2).indices[1]
+    for query, options, message in [
+        (mice[0], {"exclude": "group"}, r"shapes\[\[i\]\]"),
+        (mice[:1], {"exclude": "cage"}, "the fitted shapes must be Shapes with that column"),
+        (mice[:1].replace(meta={"group": [None]}), {"exclude": "group"}, "'mouse0' has no 'group'"),
+        (mice[:1].replace(meta={"group": [1]}), {"exclude": "group"}, "numbers in only one"),
+        (mice[0], {"where": range(76)}, "True or False for each of the 76"),
+        (
+            mice[:1],
+            {"where": np.arange(76) < 33, "exclude": "group"},
+            "the 3 shapes .* for specimen 'mouse0'",
+        ),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            index.query(query, **options)
+
+
+def part_distances(query, stored, weights, fine=64):
+    """The least weighted distance over both directions, and `fine` starts between each two points."""
+    m = len(query)
+    starts = np.arange(m * fine) / fine
+    tables = [
+        [
+            plain.full_distances([query], sl.outline.renumber([one] * len(starts), starts, back), weights)
+            for one in stored
+        ]
+        for back in (False, True)
+    ]
+    return np.min(tables, axis=(0, 2, 3))
+
+
+@given(plain.seeds, st.booleans(), st.booleans())
+def test_a_part_is_sought_at_every_start_and_in_both_directions(silhouettes, seed, noise, at_fit):
+    rng = np.random.default_rng(seed)
+    m = rng.integers(8, 30)
+    x = rng.normal(size=(13, m, 2)) if noise else sl.resample(rng.permutation(silhouettes.points)[:13], m)
+    weights = np.roll(np.where(np.arange(m) < rng.integers(5, m), 1, rng.choice([0, 0.1])), rng.integers(m))
+    index = sl.ShapeIndex(weights=weights if at_fit else None, free_start=True).fit(x[1:])
+    hits, fine = index.query(x[0], 3, None if at_fit else weights), part_distances(x[0], x[1:], weights)
+    ours = sl.distance(x[0], x[1:], weights=weights, free_start=True)
+    assert (ours <= fine + 1e-9).all()
+    assert_allclose(ours**2, fine**2, atol=2e-3)
+    assert_allclose(hits.distances, np.sort(ours)[:3], atol=1e-9)
+    assert_allclose(sl.distance(x[0], hits.matched(x[1:]), weights=weights), hits.distances, atol=1e-9)
+
+
+def test_equal_weights_give_the_unweighted_distance(silhouettes):
+    ours, plain_ones = (
+        sl.distance(silhouettes[0], silhouettes[::40], weights=w) for w in (np.ones(100), None)
+    )
+    assert_allclose(ours, plain_ones, atol=1e-8)
+
+
+@pytest.mark.parametrize("length", [50, 25])
+def test_any_half_or_quarter_of_a_silhouette_finds_its_own(silhouettes, length, rng):
+    index = sl.ShapeIndex().fit(silhouettes)
+    for i in range(3, 1300, 37):
+        weights = np.roll(np.arange(100) < length, rng.integers(100))
+        whole = sl.outline.renumber(silhouettes.points[i], rng.uniform(0, 100), rng.random() < 0.5)
+        hits = index.query(np.where(weights[:, None], plain.posed(whole, rng), np.nan), 5, weights)
+        assert hits.distances[list(hits.indices).index(i)] < 1e-7
+
+
+@pytest.mark.parametrize("d", [1, 7, 130])
+@pytest.mark.parametrize("algorithm", ["scan", "tree"])
+def test_a_real_matrix_acts_on_the_embeddings_vectors(mice, d, algorithm, rng):
+    W = rng.normal(size=(d, 120))
+    projected = sl.ShapeEmbedding().fit_transform(mice) @ W.T
+    index = sl.ShapeIndex("embedding", algorithm=algorithm)
+    for hits in index.fit(mice).query(mice, 5, W), index.set_params(weights=W).fit(mice).query(mice, 5):
+        assert_allclose(hits.distances, np.sort(cdist(projected, projected))[:, :5], atol=1e-10)
+    with pytest.raises(ValueError, match="weights"):
+        sl.ShapeIndex(weights=W).fit(mice)
