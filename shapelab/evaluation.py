@@ -1,4 +1,4 @@
-"""The two papers' measures: of a ranking against grades, and of a shape density."""
+"""The two papers' measures: of a ranking against grades or labels, and of a shape density."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -59,6 +59,56 @@ def grade_curves(query_grades: ArrayLike, ranked_grades: ArrayLike) -> pd.DataFr
     ranks = np.arange(1, ranked.shape[1] + 1)
     curves = {name: term.mean(axis=0).cumsum() / ranks for name, term in terms.items()}
     return pd.DataFrame(curves, pd.Index(ranks, name="rank"))
+
+
+def retrieval_scores(
+    query_labels: ArrayLike, ranked_labels: ArrayLike, all_labels: ArrayLike
+) -> pd.DataFrame:
+    """Precision at k and mean average precision, beside what a random ranking would score.
+
+    A hit is right if it has its query's label. Precision is the share of the k hits that are right. A query's average
+    precision adds up the precision at the rank of each right hit, over the most right hits that it could have had.
+
+    Parameters
+    ----------
+    query_labels : array_like of shape (queries,)
+        The label of each query, or one for all.
+    ranked_labels : array_like of shape (queries, k)
+        The labels of the hits, nearest first.
+    all_labels : array_like of shape (n,)
+        The labels of all the shapes that could have been hits.
+
+    Returns
+    -------
+    DataFrame
+        The rows "precision" and "mean average precision", with the columns `score` and `chance`.
+
+    Notes
+    -----
+    Chapter 10, "Scores".
+
+    Examples
+    --------
+    >>> retrieval_scores(["a"], [["a", "b", "a"]], list("aabbbb"))["score"].round(2).tolist()
+    [0.67, 0.83]
+    """
+    own, ranked, n = np.ravel(query_labels), np.atleast_2d(ranked_labels), np.size(all_labels)
+    if ranked.ndim != 2 or not 0 < ranked.shape[1] <= n or len(own) not in (1, len(ranked)):
+        raise ValueError(
+            f"{len(own)} query labels and {n} in all do not match ranked labels of shape {ranked.shape}"
+        )
+    alike = pd.Series(np.ravel(all_labels)).value_counts().reindex(own, fill_value=0).to_numpy()[:, None]
+    for label in own[alike[:, 0] == 0]:
+        raise ValueError(f"no shape has the label {label}, so no hit could be right")
+    ranks, right = np.arange(1, ranked.shape[1] + 1), ranked == own[:, None]
+    most = np.minimum(alike, len(ranks))
+    # By chance, a hit is right in alike / n; and if it is, each one before it is in (alike − 1) / (n − 1).
+    so_far = 1 + (ranks - 1) * (alike - 1) / max(n - 1, 1)
+    scores = {
+        "score": [right.mean(), np.sum(right * right.cumsum(axis=1) / ranks / most, axis=1).mean()],
+        "chance": [alike.mean() / n, np.sum(alike / n * so_far / ranks / most, axis=1).mean()],
+    }
+    return pd.DataFrame(scores, ["precision", "mean average precision"])
 
 
 def mad(a: Points, b: Points) -> Any:

@@ -1,5 +1,7 @@
 import numpy as np
+import pytest
 from numpy.testing import assert_allclose
+from sklearn.metrics import average_precision_score
 
 import shapelab as sl
 from shapelab import evaluation
@@ -46,3 +48,18 @@ def test_a_specimens_repeats_are_held_out_together(mice):
     once, thrice = (np.repeat(mice.points[:10], copies, axis=0) for copies in (1, 3))
     scores = [evaluation.held_out_log_density(sl.ShapeModel(), x, folds=10) for x in (once, thrice)]
     assert_allclose(scores[1][::3], scores[0], atol=1e-3)
+
+
+def test_retrieval_scores_equal_scikit_learns_and_chance_is_that_of_random_rankings(rng):
+    labels = rng.choice(list("abc"), 30, p=[0.7, 0.2, 0.1])
+    own = np.resize(labels, 6000)
+    ranked = np.array([rng.permutation(labels) for _ in own])
+    for k in 5, 30:
+        table = evaluation.retrieval_scores(own, ranked[:, :k], labels)
+        assert_allclose(table["score"], table["chance"], atol=0.01)
+    theirs = [average_precision_score(row == label, -np.arange(30)) for label, row in zip(own[:50], ranked)]
+    assert_allclose(
+        evaluation.retrieval_scores(own[:50], ranked[:50], labels)["score"].iloc[1], np.mean(theirs)
+    )
+    with pytest.raises(ValueError, match="no shape has the label z"):
+        evaluation.retrieval_scores("z", ranked[:1], labels)
