@@ -209,3 +209,11 @@ def test_the_names_of_groups_are_plain_text_in_legends(mice):
         sl.plot.differences(two, sl.local_differences(two, "group", 19)),
     ):
         assert any(r"$\oops{$" in text.get_text() for text in drawn(ax).get_legend().texts)
+
+
+def test_long_ids_do_not_overprint(mice):
+    ax = drawn(
+        sl.plot.gallery(mice[:4].replace(ids=[f"survey_2014/left_side/specimen_{i}" for i in range(4)]))
+    )
+    boxes = [text.get_window_extent() for text in ax.texts]
+    assert not any(a.overlaps(b) for a, b in zip(boxes, boxes[1:])) and ax.texts[3].get_text().endswith("3")

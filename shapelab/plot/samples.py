@@ -2,6 +2,7 @@
 
 import math
 from functools import partial
+from textwrap import fill
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from .scene import Panel, as_shapes, portrait
 
 MOST_OVERLAID = 500  # more would only blot each other out, and slow the drawing
 INK = 20  # shapes; the opacity of more than this falls, so that their density still shows
+CAPTION = 16  # characters that fit under a shape
 MOST_SHAPES = 200  # in one gallery: 25 rows of 8 are already several screens long
 
 
@@ -195,8 +197,11 @@ def gallery(
         labels = per_specimen(sample, labels)
     else:
         labels = sample.ids if isinstance(shapes, Shapes) else [""] * n
+    labels = [
+        "\n".join(fill(line, CAPTION, max_lines=4) for line in str(label).splitlines()) for label in labels
+    ]
     columns = min(checks.count("columns", columns), n)
-    pitch = 1.02 + 0.15 * max(len(str(label).splitlines()) for label in labels)
+    pitch = 1.02 + 0.15 * max(len(label.splitlines()) for label in labels)
     rows = math.ceil(n / columns)
     ax = axes_or_new(ax, (1.1 * columns + 0.2, 1.1 * pitch * rows + 0.4))
     for i, role in enumerate(np.broadcast_to(roles, n)):
@@ -207,7 +212,7 @@ def gallery(
         draw_image(ax, picture, place)
         draw(ax, place(as_z(sample.points[[i]])), sample, str(role), lw=1.3)
         below = centre.imag + 0.49
-        ax.text(centre.real, below, str(labels[i]), ha="center", va="top", size=8, parse_math=False)
+        ax.text(centre.real, below, labels[i], ha="center", va="top", size=8, parse_math=False)
     ax.set(xlim=(-0.5, columns - 0.5), ylim=(-0.5, pitch * rows - 0.5))
     return bare(ax, True)
 
@@ -262,12 +267,12 @@ def matches(
     if hits.indices.size != hits.indices.shape[-1]:
         raise ValueError("these hits belong to several queries; pass those of one")
     sample = as_shapes(shapes)
-    one = as_points(as_single(query, "query"))
+    one = as_points(as_single(query, "query", missing=weights is not None))
     found = sample[hits.indices.ravel()]
     names = found.ids if label is None else [f"{label} {value}" for value in per_specimen(found, label)]
     labels = ["query", *(f"{name}\n{d:.3f}" for name, d in zip(names, hits.distances.ravel()))]
     if found.images is None:
-        points = superimpose(hits.matched(sample).reshape(found.shape), one, weights)
+        points = superimpose(np.asarray(hits.matched(sample)).reshape(found.shape), one, weights)
         images = None
     else:
         points = found.points

@@ -33,6 +33,11 @@ def menu(name: str, label: str, choices: list[str]) -> dict[str, Any]:
     return {"kind": "menu", "name": name, "label": label, "choices": choices}
 
 
+def text_box(name: str, label: str, example: str) -> dict[str, Any]:
+    """A control for any text in trait `name`. It shows the example while it is empty."""
+    return {"kind": "text", "name": name, "label": label, "example": example}
+
+
 def switch(name: str, label: str) -> dict[str, Any]:
     """A control for the boolean in trait `name`."""
     return {"kind": "switch", "name": name, "label": label}

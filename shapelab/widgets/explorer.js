@@ -73,7 +73,7 @@ function connect(model, onState) {
   };
 }
 
-function control({ kind, name, label, choices, min, max, step, multiple }, report, complain) {
+function control({ kind, name, label, choices, min, max, step, multiple, example }, report, complain) {
   if (kind === "button") return make("button", { onclick: () => report({ kind, name }) }, label);
   const set = (value, goesOn = false) => report({ kind: "set", name, value, goesOn });
 
@@ -98,6 +98,16 @@ function control({ kind, name, label, choices, min, max, step, multiple }, repor
     return [range, box];
   }
 
+  function text() {
+    const box = make("input", { type: "text", placeholder: example, size: 14, spellcheck: false });
+    box.oninput = () => (box.typing = true);
+    box.onblur = box.onchange = () => {
+      if (box.typing) set(box.value);
+      box.typing = false;
+    };
+    return [box];
+  }
+
   async function upload(input) {
     const files = [...input.files];
     if (files.reduce((sum, file) => sum + file.size, 0) > MOST_UPLOAD) {
@@ -111,6 +121,7 @@ function control({ kind, name, label, choices, min, max, step, multiple }, repor
 
   const inputs = {
     slider,
+    text,
     menu: () => [
       make("select", { onchange: (e) => set(e.target.value), ariaLabel: label }, ...choices.map((c) => new Option(c, c))),
     ],
@@ -217,7 +228,7 @@ function keepKeys(root, undo) {
     const forNotebook = (command && event.key === "s") || (event.key === "Enter" && (command || event.shiftKey));
     event.target.toggleAttribute("data-lm-suppress-shortcuts", !forNotebook);
     if (event.key === "Escape") root.closest(".jp-Cell")?.focus();
-    if (event.key === "Enter" && event.target.type === "number") event.target.onchange();
+    if (event.key === "Enter" && ["number", "text"].includes(event.target.type)) event.target.onchange();
     if (command && event.key === "z" && !event.target.typing) {
       event.preventDefault();
       undo();

@@ -22,6 +22,7 @@ if TYPE_CHECKING:  # the server imports this file as it starts, and must not wai
 
 TILES = 8  # a still has room for two rows of four
 WIDTH = 8  # inches, as all lengths here
+LETTERS = 135  # in an inch, at a size of one point
 WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 INVITATION = "run this cell to use the widget"  # the text of each of our widgets ends with this
 
@@ -41,7 +42,12 @@ def still(panels: list[Panel], tiles: list[Panel], status: str, name: str) -> by
 
     def place(picture: Panel, x: float, top: float, width: float, tall: float, size: float) -> None:
         ax = figure.add_axes((x / WIDTH, 1 - (top + tall) / height, width / WIDTH, tall / height))
-        panel(picture, ax).set_title(picture.title, size=size, pad=2, parse_math=False)
+        half = int(LETTERS * (width if tiles else WIDTH) / size / 2)
+        lines = [
+            line if len(line) <= 2 * half else f"{line[: half - 1]}…{line[-half:]}"
+            for line in picture.title.splitlines()
+        ]
+        panel(picture, ax).set_title("\n".join(lines), size=size, pad=2, parse_math=False)
 
     for i, picture in enumerate(panels):
         place(picture, 0.2 if tiles else 4.25 + (side + 0.5) * (i - len(panels) / 2), 0.3, side, large, 9)

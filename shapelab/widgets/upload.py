@@ -18,7 +18,7 @@ from ..io.images import IMAGES
 from ..io.spreadsheets import WORKBOOKS
 from ..shapes import Shapes
 from .base import file_chooser, menu
-from .query import NEIGHBOURS, QueryExplorer
+from .query import NEIGHBOURS, NOTHING, QueryExplorer
 
 MOST_LINES = 4  # of a message: a wrong way of reading fails alike for every specimen
 ADVICE = "“Read as” chooses between read_landmarks and read_outlines. Their keywords work only in a cell."
@@ -87,7 +87,7 @@ class UploadExplorer(QueryExplorer):
     hint = (
         "Choose landmark files, outline files or masks, and any table of their groups. " + QueryExplorer.hint
     )
-    _loaded = ("shapes", "uploaded", "report", "_index", "_note")  # what `_load` sets
+    _loaded = ("shapes", "uploaded", "report", "_index", "_note", "_text", "_varying")  # what `_load` sets
     remembered = (*QueryExplorer.remembered, *_loaded, "_files", "_initial")
     outlasting = (*QueryExplorer.outlasting, "read_as")
     read_as = Unicode("landmarks").tag(control=True)
@@ -140,7 +140,7 @@ class UploadExplorer(QueryExplorer):
         self._note = (
             f" Read from {listed(self._files, 3)}, with {shapes.shape[1]} points each.{self._note}{notes}"
         )
-        self.specimen = 0
+        self.specimen, self.find, self.only, self.leave_out = 0, "", "", NOTHING
         self.k, self.label = min(NEIGHBOURS, len(self.shapes)), self._labels()[0]
         self._initial = self._initial | {"k": self.k, "label": self.label}
         self.restart()

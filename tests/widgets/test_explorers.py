@@ -265,3 +265,22 @@ def test_a_corrected_outline_passes_through_its_pin():
     stroke(explorer, "image", (0.8, 0.5), (0.92, 0.5))
     (pin,) = explorer.pins.values()
     assert np.linalg.norm(explorer.corrected[0] - pin, axis=1).min() < 1e-6
+
+
+def test_the_query_explorer_finds_filters_and_leaves_out(mice):
+    explorer = widgets.QueryExplorer(mice.replace(meta=mice.meta.assign(Cage=np.arange(76) // 4 * 1.0)))
+    for text, specimen in {"Mouse7 ": 7, "small": 53, "cage = 3": 12, "se70": 70}.items():
+        explorer.find = text
+        assert explorer.specimen == specimen and explorer.hits.indices[0] == specimen
+    explorer.find = "large"
+    explorer.find_next()
+    assert explorer.specimen == 31
+    explorer.only, explorer.leave_out = "group=large, small", "Cage"
+    nearest = np.argsort(sl.distance(mice[31], mice))
+    assert_array_equal(explorer.hits.indices, nearest[nearest >= 32][:8])
+    explorer.only = "cage=0"
+    assert sorted(explorer.hits.indices) == [0, 1, 2, 3]
+    explorer.only = "rat"
+    assert "no specimen has “rat”" in explorer.error and explorer.only == "cage=0"
+    explorer.reset()
+    assert explorer.hits.indices[0] == 31

@@ -91,6 +91,22 @@ def test_query_by_picking_dragging_painting_and_clicking(find):
     press(widget, "Reset")
 
 
+def test_query_by_finding_and_filtering(find):
+    widget = find("query")
+    widget.get_by_label("Find").press_sequentially("small")
+    widget.get_by_label("Find").press("Enter")
+    expect(widget.locator("figure")).to_contain_text("Query: mouse53")
+    press(widget, "Next")
+    expect(widget.locator("figure")).to_contain_text("Query: mouse54")
+    widget.get_by_role("textbox", name="Only").fill("group=large,small")
+    widget.get_by_role("textbox", name="Only").press("Enter")
+    widget.get_by_label("Leave out the query's", exact=True).select_option("group")
+    expect(status(widget)).to_contain_text("23 may be hits")
+    expect(tiles(widget).filter(has_text="large")).to_have_count(8)
+    press(widget, "Reset")
+    expect(widget.get_by_role("textbox", name="Only")).to_have_value("")
+
+
 def test_keys_on_a_control_stay_out_of_the_notebook(find, page):
     widget, cells = find("query"), page.locator(".jp-Notebook .jp-Cell")
     count, box = cells.count(), widget.get_by_label("Neighbours value")
