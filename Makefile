@@ -2,7 +2,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
-CHAPTERS := $(wildcard notebooks/[0-9][0-9]_*.ipynb)
+CASE_STUDY := notebooks/10_nhanes.ipynb
+CHAPTERS := $(filter-out $(CASE_STUDY),$(wildcard notebooks/[0-9][0-9]_*.ipynb))
 WITHOUT_NUMBA := $(filter-out notebooks/04_%,$(CHAPTERS))
 
 .PHONY: lab demo test notebooks students book benchmarks
@@ -21,6 +22,9 @@ test: .venv/test.done
 	$(BIN)/pytest
 	$(BIN)/pytest --nbval --nbval-current-env $(CHAPTERS)
 	PYTHONPATH=$(CURDIR)/tests/without_numba $(BIN)/pytest --nbval --nbval-current-env README.md $(WITHOUT_NUMBA)
+	@if $(BIN)/python scripts/has_nhanes.py; then $(BIN)/pytest --nbval --nbval-current-env $(CASE_STUDY); \
+	else echo "Chapter 10 was left out: call shapelab.datasets.fetch_nhanes() once, or set SHAPELAB_DATA."; \
+		test -z "$$SHAPELAB_REQUIRE_NHANES"; fi
 
 notebooks: .venv/lab.done
 	$(BIN)/python scripts/build_notebooks.py

@@ -122,11 +122,15 @@ plt.show()
 # | [7. Segmentation](07_segmentation.ipynb) | Where do numbered outlines come from? | 3, 6 |
 # | [8. Your own data](08_your_own_data.ipynb) | How do I get from my files to a clean sample? | 2 |
 # | [9. Do the groups differ?](09_groups.ipynb) | Is a difference more than chance, and where? | 2, 5 |
+# | [10. A case study](10_nhanes.ipynb) | Does it work on 42,000 real vertebrae? | 4, 6, 9 |
 #
 # **For one lecture:** this tour, chapter 1 as far as the sphere of triangles, and the widgets of chapters 2
 # and 3.
 #
 # **For four lectures:** chapters 1 and 2; 3 and 4; 5 and 6; then 7 or 9, with 8 as a practical.
+#
+# **Is it any use?** Chapter 10 tries it all on 42,000 real vertebrae. Retrieval finds fractures thirty times as
+# often as chance, a classifier ties with the clinic's height ratios, and the density fails.
 #
 # The notation is the same throughout:
 #

@@ -15,7 +15,7 @@
 #
 # The paper's outlines and grades are not public. **The graded vertebrae in this chapter are simulated**, to
 # the paper's description. They show how the method behaves, and are no evidence about patients. Real bones
-# follow at the end.
+# follow at the end, and chapter 10 repeats the experiment on 42,000 real graded vertebrae.
 
 # %%
 import matplotlib.pyplot as plt
@@ -249,6 +249,9 @@ print({name: f"{score:.2f}" for name, score in scores.items()})
 # %% [markdown]
 # Even the right weights stay well short of 1, because grades overlap. A search also always returns $k$
 # hits, however unlike the query they are: read the distances, and not only the ranks.
+#
+# Nor need there be a right place for the weights. For the real fractures of chapter 10, hand-picked ones do no
+# better than the whole shape, and weights that are learnt from graded examples do.
 #
 # ## Exercises
 #

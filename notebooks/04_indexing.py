@@ -231,7 +231,8 @@ ax.legend()
 plt.show()
 
 # %% [markdown]
-# That is a large saving, but it is not the logarithm that a kd-tree achieves in the plane.
+# That is a large saving, but it is not the logarithm that a kd-tree achieves in the plane. On the 42,000 real
+# vertebrae of chapter 10, the node tests grow much as they do here.
 #
 # ## What decides how much is pruned
 #

@@ -273,6 +273,32 @@ sketch
 print(sketch.hits.ids[:3].tolist())
 
 # %% [markdown]
+# ## Parts of outlines
+#
+# A broken shell or a torn leaf has only part of an outline. Give the missing points the weight 0. With free
+# starts, the weights belong to the query's points, and every other outline is slipped round beneath them. At
+# start $s$, the fit is $\sum_j w_j \bar Q_j z_{j+s}$, and the centroid and size come from $\sum_j w_j^2 z_{j+s}$
+# and $\sum_j w_j^2 |z_{j+s}|^2$. All three are correlations, so the Fourier transform again gives every start at
+# once.
+
+# %%
+kept = np.arange(100) < 35
+fragment = np.where(kept[:, None], np.roll(silhouettes.points[62], 60, axis=0), np.nan)
+by_whole_starts = [
+    sl.distance(fragment[kept], np.roll(silhouettes.points[61], -s, axis=0)[kept]) for s in range(100)
+]
+assert 0 <= min(by_whole_starts) - sl.distance(fragment, silhouettes[61], weights=kept) < 0.02
+hits = sl.ShapeIndex().fit(silhouettes).query(fragment, k=5, weights=kept)
+assert hits.indices[0] == 62 and hits.distances[0] < 1e-6
+
+# %%
+ax = plot.matches(fragment, silhouettes, hits, weights=kept)
+ax.set_title("A third of a heart finds its own. But other things have such an arc too")
+plt.show()
+
+# %% [markdown]
+# The part is still taken to be the same *share* of its outline, since it keeps its number of points.
+#
 # ## Which way up?
 #
 # A distance can try every start. A mean, a model or a test needs *one* numbering for the whole sample, which
@@ -368,7 +394,8 @@ with sl.widgets.solution():
 # ## Reading
 #
 # In the library, `shapelab/io` has the readers and writers, and `cleaning/screening.py` and `cleaning/imputation.py`
-# have `screen` and `impute`. The search over starts is `kendall/fourier.py` and `kendall/starts.py`.
+# have `screen` and `impute`. The search over starts is `kendall/fourier.py`,
+# and `kendall/parts.py` with weights. `kendall/starts.py` has the rule for a whole sample.
 #
 # The project's formats page gives the rules for each kind of file, and the limits. The silhouettes are from
 # the MPEG-7 CE-Shape-1 set.

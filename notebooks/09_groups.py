@@ -459,7 +459,7 @@ wings = wings[wings.meta["genus"].isin(["AE", "CX"])]
 figure, (left, right) = plt.subplots(1, 2, figsize=(11, 4.2), layout="constrained")
 plot.morphospace(wings, "genus", regions="hull", ax=left).set_title("Aedes and Culex overlap")
 plot.differences(wings, sl.local_differences(wings, "genus", random_state=0), ax=right)
-right.set_title("They differ most where the veins fork")
+right.set_title("They differ most in the middle of the wing")
 plt.show()
 
 # %% [markdown]

@@ -22,7 +22,7 @@ FOLDER = Path(__file__).parents[1] / "notebooks"
 CHAPTERS = sorted(
     {p.with_suffix(".py") for p in FOLDER.iterdir() if re.fullmatch(r"\d\d_\w+\.(py|ipynb)", p.name)}
 )
-COMPILING = "shapelab: compiling"
+NOTICES = ("shapelab: compiling", "\r", "Downloading")  # of the tree, of any progress bar, and of pooch
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 SCRIPT = "py:percent"
 # In each chapter's header. A jupytext.toml would also pair the notebooks that students make in the folder.
@@ -106,8 +106,8 @@ def execute(notebook, folder):
         notebook, store_widget_state=False, record_timing=False, coalesce_streams=True, resources=resources
     ).execute()
     for cell in notebook.cells:
-        if cell.cell_type == "code":  # whether the tree had to be compiled is no part of the chapter
-            cell.outputs = [out for out in cell.outputs if not out.get("text", "").startswith(COMPILING)]
+        if cell.cell_type == "code":  # a wait is no part of the chapter
+            cell.outputs = [out for out in cell.outputs if not out.get("text", "").startswith(NOTICES)]
     keep_stills(notebook)
     notebook.metadata.language_info.pop("version")
     notebook.metadata.built_outputs = fingerprint(outputs_of(notebook))
