@@ -4,11 +4,12 @@ import argparse
 import re
 from pathlib import Path
 
-from . import calls, cleaning, groups, matching, models, outlines, search, widgets
+from . import calls, cleaning, groups, matching, models, outlines, retrieval, search, widgets
 
 TABLES = {
     table.__name__: table
     for table in [
+        *(search.real_search, search.filters, retrieval.retrieval, calls.archive),
         *(search.search, search.approximate, search.own_weights, search.free_start),
         *(calls.first_use, calls.calls, calls.shared_machine),
         *(models.experiment, models.claims, models.densities, models.completion, models.classification),

@@ -10,10 +10,11 @@ from functools import partial
 
 import numpy as np
 from ktch.landmark import GeneralizedProcrustesAnalysis
+from matplotlib.figure import Figure
 
 import shapelab as sl
 
-from .common import ms, seconds, times
+from .common import ms, nhanes, seconds, times
 
 IMPORTS = "import numpy, scipy.linalg, pandas, sklearn, pywt"
 FIRST_USE = """
@@ -93,3 +94,38 @@ def calls(folder):
         for name, call in _jobs(n).items():
             table.setdefault(name, {"Call": name})[f"{n:,} shapes, ms"] = ms(seconds(call, 0.3))
     return table.values()
+
+
+def archive(folder):
+    x, scratch = nhanes(folder), tempfile.TemporaryDirectory()
+    csv, tps = (os.path.join(scratch.name, name) for name in ("x.csv", "x.tps"))
+    index, model = sl.ShapeIndex().fit(x), sl.ShapeModel().fit(x, unit="subject")
+    holed = np.where(np.random.default_rng(0).random((len(x), 52, 1)) < 0.002, np.nan, x)
+    jobs = {
+        "`fetch_nhanes`, from the cache": sl.datasets.fetch_nhanes,
+        "`align`": partial(sl.align, x),
+        "`resample`": partial(sl.resample, x, 64),
+        "`correspond`": partial(sl.correspond, x),
+        "`slide`": partial(sl.slide, x),
+        "`average`, by subject": partial(sl.average, x, "subject"),
+        "`ShapeIndex().fit`": partial(sl.ShapeIndex().fit, x),
+        "`query`, every shape": partial(index.query, x),
+        "`QueryExplorer`": partial(sl.widgets.QueryExplorer, x),
+        "`plot.morphospace`": lambda: sl.plot.morphospace(x, "grade", ax=Figure().add_subplot()),
+        "`ShapeModel().fit`": partial(sl.ShapeModel().fit, x),
+        "`score_samples`": partial(model.score_samples, x),
+        "`ShapeClassifier().fit`, 13 levels": partial(
+            sl.ShapeClassifier().fit, x, x.meta["level"], unit="subject"
+        ),
+        "`anova`, three terms": partial(sl.anova, x, "level + age + sex", unit="subject"),
+        "`local_differences`": partial(sl.local_differences, x, "sex", unit="subject"),
+        "`screen`": partial(sl.screen, x),
+        "`impute`, a tenth incomplete": partial(sl.impute, holed),
+        "`write_table`": partial(sl.write_table, x, csv),
+        "`read_landmarks`, that table": partial(sl.read_landmarks, csv),
+        "`write_tps`": partial(sl.write_tps, x, tps),
+        "`read_landmarks`, that file": partial(sl.read_landmarks, tps),
+    }
+    with scratch:
+        for name, call in jobs.items():
+            yield {"Call, on all 42,066 vertebrae": name, "s": f"{seconds(call, 0.3, runs=2):.2f}"}

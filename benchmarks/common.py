@@ -1,5 +1,6 @@
 """The clock, and the samples."""
 
+import os
 import time
 
 import numpy as np
@@ -39,6 +40,13 @@ def extra(folder, key="points"):
         else {}
     )
     return {name: arrays for name, arrays in sets.items() if key in arrays}
+
+
+def nhanes(folder):
+    """The vertebrae, from the folder if it has them; or else from the cache, or the network."""
+    if folder and (folder / "nhanes").is_dir():
+        os.environ["SHAPELAB_DATA"] = str(folder)
+    return sl.datasets.fetch_nhanes()
 
 
 def grown(points, n, rng):

@@ -7,7 +7,7 @@ import shapely
 
 import shapelab as sl
 
-from .common import extra, ms, seconds
+from .common import extra, ms, nhanes, seconds
 
 POSES = {
     "Upright": lambda n, rng: np.zeros(n),
@@ -28,7 +28,7 @@ def _misnumbered(points, pose, rng):
 
 
 def starts(folder):
-    sets = {"cortical": sl.datasets.cortical_outlines().points}
+    sets = {"cortical": sl.datasets.cortical_outlines().points, "NHANES": nhanes(folder).points}
     sets |= {name: arrays["points"] for name, arrays in extra(folder).items() if name != "leaves"}
     for name, points in sets.items():
         rng, points = np.random.default_rng(100), sl.resample(points, 64)

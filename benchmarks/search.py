@@ -8,11 +8,12 @@ import numpy as np
 import scipy.fft
 from pykdtree.kdtree import KDTree
 from scipy.spatial import cKDTree
+from threadpoolctl import threadpool_info
 
 import shapelab as sl
 
 from . import rivals
-from .common import extra, grown, in_turns, ms, seconds, times
+from .common import extra, grown, in_turns, ms, nhanes, seconds, times
 
 
 def _principal(points, weights=None):
@@ -102,6 +103,53 @@ def approximate(folder):
         }
 
 
+def _faiss_kernel():
+    """faiss brings a BLAS of its own, which may not know a new processor, and then runs at half the speed."""
+    found = [each for each in threadpool_info() if each["user_api"] == "blas" and "faiss" in each["filepath"]]
+    return ", ".join(str(each.get("architecture")) for each in found) or "NumPy's"
+
+
+def real_search(folder):
+    vertebrae = nhanes(folder)
+    people = np.random.default_rng(0).permutation(vertebrae.meta["subject"].unique())
+    asked = vertebrae.meta["subject"].isin(people[:80]).to_numpy()
+    points, n = np.concatenate([vertebrae.points[~asked], vertebrae.points[asked][:1000]]), np.sum(~asked)
+    for kind, weights in {"Whole": None, "Weighted": _part(52)}.items():
+        ours = partial(sl.ShapeIndex(weights=weights).fit(points[:n]).query, points[n:])
+        truth = np.sort(sl.pairwise_distances(points[n:], points[:n], weights=weights))[:, :10]
+        assert np.allclose(ours().distances, truth, rtol=0, atol=1e-10)
+        peer, exact = _best_peer(points, n, weights)
+        rows = _principal(points, weights).astype(np.float32)
+        _, approximate, setting = min(
+            (_hnsw(rows, n, links) for links in (16, 32)), key=lambda graph: seconds(graph[1])
+        )
+        ours, exact, approximate = in_turns(ours, exact, approximate)
+        yield {
+            "Search": kind,
+            "ms": ms(ours),
+            "Over the best exact peer": f"{times(exact / ours)} {peer}",
+            "Over HNSW": times(approximate / ours),
+            "Its setting": setting,
+            "faiss's BLAS kernel": _faiss_kernel(),
+        }
+
+
+def filters(folder):
+    vertebrae = nhanes(folder)
+    index, queries, meta = sl.ShapeIndex().fit(vertebrae), vertebrae[::42][:1000], vertebrae.meta
+    options = {
+        '`exclude="subject"`': {"exclude": "subject"},
+        "`where=` the men": {"where": meta["sex"] == "male"},
+        "`where=` the 396 fractured": {"where": meta["grade"] > 0},
+    }
+    for name, option in options.items():
+        row = {"Filter": name}
+        for title, asked in {"One query": queries[:1], "1,000 queries": queries}.items():
+            ours, plain = in_turns(partial(index.query, asked, **option), partial(index.query, asked))
+            row |= {f"{title}, ms": ms(ours), f"{title}: over a plain search": times(ours / plain)}
+        yield row
+
+
 def own_weights(folder):
     points = sl.datasets.simulate_vertebrae(1_000_001).points
     query, z = (
@@ -132,13 +180,11 @@ def free_start(folder):
         index = sl.ShapeIndex(free_start=True).fit(sample[20:])
         ours = seconds(partial(index.query, sample[:20])) / 20
         paint = partial(index.query, sample[0], 10, _part(sample.shape[1]))
-        first_stroke = seconds(paint, 0, runs=1)
         theirs = seconds(partial(_fft_search, np.fft.fft(rivals.preshapes(sample[20:])), sample[:20])) / 20
         yield {
             "Grown from": name,
             "ms a query": ms(ours),
             "FFT brute force, ms": ms(theirs),
             "Speed-up": times(theirs / ours),
-            "First stroke of paint, ms": ms(first_stroke),
-            "Later strokes, ms": ms(seconds(paint)),
+            "With weights, ms": ms(seconds(paint)),
         }
