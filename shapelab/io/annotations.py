@@ -160,10 +160,7 @@ def _all_have(items: Any, *keys: str) -> bool:
 def parse_json(text: str) -> list[Record]:
     """What is drawn in a file of any of the four, which its keys tell apart."""
     with damaged("JSON"):
-        try:
-            data = json.loads(text)
-        except json.JSONDecodeError as error:
-            raise ValueError(f"line {error.lineno}: this is not valid JSON: {error.msg}") from None
+        data = json.loads(text)  # its error is a ValueError that names the line
         top = data if isinstance(data, dict) else {}
         features = top.get("features", [data] if top else data)
         via = top.get("_via_img_metadata", top)
@@ -264,22 +261,19 @@ def _spline(handles: np.ndarray, closed: bool) -> np.ndarray:
     return spline(np.linspace(0, knots[-1], SPLINE_STEPS * len(z)))
 
 
-def _point_sets(name: str, roi: ImagejRoi, points: np.ndarray) -> list[Record]:
-    """A record for the points on each slice of a stack."""
-    slices = np.zeros(len(points), int) if roi.counter_positions is None else roi.counter_positions
-    numbers = np.unique(slices).tolist()
-    if len(numbers) <= 1:
-        return [Record(name, points, kind="points", y_down=True)]
-    return [
-        Record(f"{name}_{s}", points[slices == s], {"slice": s}, kind="points", y_down=True) for s in numbers
-    ]
-
-
 def _roi_records(name: str, data: bytes, outlines: bool) -> list[Record]:
     roi = ImagejRoi.frombytes(data)
     parts = [np.array(part, float) for part in roi.coordinates(multi=True)]
     if roi.roitype == ROI_TYPE.POINT:
-        return _point_sets(name, roi, parts[0])
+        slices = np.unique([] if roi.counter_positions is None else roi.counter_positions).tolist()
+        if len(slices) <= 1:
+            return [Record(name, parts[0], kind="points", y_down=True)]
+        return [
+            Record(
+                f"{name}_{s}", parts[0][roi.counter_positions == s], {"slice": s}, kind="points", y_down=True
+            )
+            for s in slices
+        ]
     kind = "line" if roi.roitype in LINES else "polygon"
     if not roi.composite and (roi.roitype == ROI_TYPE.OVAL or roi.rounded_rect_arc_size):
         parts = [_rounded_box(roi)]

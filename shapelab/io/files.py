@@ -3,26 +3,28 @@
 import re
 import warnings
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 
 from .._utils.checks import listed
+from .._utils.threads import with_progress
 from .annotations import parse_json, parse_xml, read_rois
 from .images import IMAGES
 from .masks import read_mask
-from .matrices import parse_nts, parse_stereomorph
-from .records import MOST_BYTES, NoCoordinates, Record, Settings, numbered, three_d
+from .records import MOST_BYTES, NoCoordinates, Record, Settings, naming, numbered, three_d
 from .spreadsheets import WORKBOOKS, sheets, text_rows
 from .tables import parse_table
 from .text import natural, read_text
-from .tps import PTS_HEADER, parse_pts, parse_tps
+from .text_formats import LM, PTS_HEADER, parse_nts, parse_pts, parse_stereomorph, parse_tps
 
+#: NIfTI and DICOM, by their endings or their signatures.
+SCANS = (".nii", ".nii.gz", ".dcm", ".dicom")
+SCAN_SIGNATURE = re.compile(rb"(?s).{344}n\+1\0|.{128}DICM")
 #: The endings of the files that a folder is searched for, besides images.
 ENDINGS = (
     *(".tps", ".nts", ".dta", ".pts", ".roi", ".zip", ".fcsv", ".json", ".geojson", ".xml"),
-    *(".csv", ".tsv", ".txt", ".xy", ".dat", *WORKBOOKS, ".nii", ".nii.gz", ".dcm"),
+    *(".csv", ".tsv", ".txt", ".xy", ".dat", *WORKBOOKS, *SCANS),
 )
-#: Medical images, each by its endings, or by the place and the text of its signature.
-SCANS = {"NIfTI": ((".nii", ".nii.gz"), 344, b"n+1\0"), "DICOM": ((".dcm", ".dicom"), 128, b"DICM")}
 READ_ME = re.compile("readme|licen[cs]e")
 TOP = 20_000  # characters: a format shows itself within these
 #: The kinds of record that have a shape, as a box or a circle has not.
@@ -34,27 +36,13 @@ def _workbook(path: Path, settings: Settings) -> list[Record]:
     if settings.sheet is not None and settings.sheet not in book:
         raise ValueError(f"there is no sheet {settings.sheet!r}, only {listed(book)}")
     for name in book if settings.sheet is None else [settings.sheet]:
-        try:
+        with naming(f"sheet {name!r}"), suppress(NoCoordinates):
             found[name] = parse_table(book[name], settings)
-        except NoCoordinates:
-            continue
-        except ValueError as error:
-            raise ValueError(f"sheet {name!r}: {error}") from None
     if len(found) > 1:
         raise ValueError(f"the sheets {listed(found)} all hold coordinates; choose one with sheet=")
     if not found:
         raise NoCoordinates("no sheet holds coordinates; list their columns with columns=")
     return found.popitem()[1]
-
-
-def _require_no_scan(path: Path) -> None:
-    with path.open("rb") as file:
-        start = file.read(TOP)
-    for name, (endings, place, signature) in SCANS.items():
-        if path.name.lower().endswith(endings) or start.startswith(signature, place):
-            raise NoCoordinates(
-                f"{name} files are not read; load a slice as an array, and pass it to trace or segment"
-            )
 
 
 def _text(text: str, suffix: str, settings: Settings) -> list[Record]:
@@ -71,7 +59,7 @@ def _text(text: str, suffix: str, settings: Settings) -> list[Record]:
         return parse_json(text)
     if suffix == ".xml" or re.match(r"\s*+<(?!na>)[?!a-z]", top):
         return parse_xml(text)
-    if suffix == ".tps" or re.search(r"(?m)^[^\S\n]*+lm3?[^\S\n]*+=", top):
+    if suffix == ".tps" or LM.search(top):
         return parse_tps(text, settings.decimal)
     if suffix in (".nts", ".dta") or re.search(r"(?m)^1 +\d+[lb]? +\d+l? +[01] .*dim *=", top):
         return parse_nts(text, settings.decimal)
@@ -83,7 +71,9 @@ def _text(text: str, suffix: str, settings: Settings) -> list[Record]:
 def parse(path: Path, settings: Settings) -> list[Record]:
     """The records of one file. A binary format is known by its ending, and a text format by its content too."""
     suffix, size = path.suffix.lower(), path.stat().st_size
-    _require_no_scan(path)
+    with path.open("rb") as file:
+        if path.name.lower().endswith(SCANS) or SCAN_SIGNATURE.match(file.read(TOP)):
+            raise NoCoordinates("NIfTI and DICOM are not read; pass a slice as an array to trace or segment")
     if not 0 < size <= MOST_BYTES:
         raise ValueError(
             f"the file is above the limit of {MOST_BYTES // 2**20} MiB" if size else "the file is empty"
@@ -119,74 +109,56 @@ def _wanted(found: list[Record], outlines: bool) -> list[Record]:
     return [record for record in found if record.kind in (("", best) if best in kinds else SHAPES)]
 
 
-class _Reading:
-    """What has come of the files of a path."""
-
-    def __init__(self, path: Path, settings: Settings) -> None:
-        self.path, self.settings, self.folder = path, settings, path.is_dir()
-        self.records: dict[Path, list[Record]] = {}
-        self.failures: list[str] = []
-        self.passed: dict[str, str] = {}  # the files without coordinates, and what they hold instead
-        self.other_kinds = Counter[str]()
-
-    def read(self, file: Path) -> None:
-        name = file.relative_to(self.path).as_posix() if self.folder else str(file)
-        try:
-            everything = parse(file, self.settings)
-            found = _wanted(everything, self.settings.outlines)
-        except (ValueError, OSError) as error:
-            if self.folder and isinstance(error, NoCoordinates):
-                self.passed[name] = f"{name}: {error}"
-            else:
-                self.failures.append(f"{name}: {error}")
-            return
-        self.other_kinds += Counter(r.kind for r in everything) - Counter(r.kind for r in found)
-        place = {"file": name} | ({"folder": name.rpartition("/")[0]} if "/" in name else {})
-        by_file = numbered(file.stem, len(found))
-        for i, record in enumerate(found):
-            record.id = record.id or (by_file[i] if self.folder or len(found) == 1 else str(i))
-            record.source = f"{name}, {record.source}" if record.source else name
-            record.meta |= place if self.folder else {}
-        self.records[file] = found
-
-    def read_folder(self) -> list[Path]:
-        """Read it, and return its files. Beside tracings, which tables need not be, images are their photographs."""
-        files = _listing(self.path, ENDINGS + IMAGES if self.settings.outlines else ENDINGS)
-        images = [file for file in files if file.suffix.lower() in IMAGES]
-        for file in (file for file in files if file.suffix.lower() not in IMAGES):
-            self.read(file)
-        traced = [(file, r) for file, found in self.records.items() for r in found if r.y_down is not None]
-        named = {
-            n for file, r in traced for n in (file.stem, r.id, PureWindowsPath(str(r.meta.get("image"))).stem)
-        }
-        if traced and (untraced := [image.name for image in images if image.stem not in named]):
-            message = (
-                f"images beside tracings are passed over, and no tracing is named after {listed(untraced)}"
-            )
-            warnings.warn(message, stacklevel=5)
-        for image in [] if traced else images:
-            self.read(image)
-        return files
+def _unless_photographs(images: list[Path], records: dict[Path, list[Record]]) -> list[Path]:
+    """The images to read as masks. Beside tracings, which tables need not be, they are the photographs."""
+    traced = [(file, r) for file, found in records.items() for r in found if r.y_down is not None]
+    named = {
+        n for file, r in traced for n in (file.stem, r.id, PureWindowsPath(str(r.meta.get("image"))).stem)
+    }
+    if traced and (untraced := [image.name for image in images if image.stem not in named]):
+        message = f"images beside tracings are passed over, and no tracing is named after {listed(untraced)}"
+        warnings.warn(message, stacklevel=5)
+    return [] if traced else images
 
 
 def records_in(path: Path, settings: Settings) -> list[Record]:
     """Every specimen in a file, or in a folder and its subfolders, each with an id and its `source`."""
     if not path.exists():
         raise FileNotFoundError(f"there is no file or folder {str(path)!r}")
-    reading, files = _Reading(path, settings), [path]
-    if reading.folder:
-        files = reading.read_folder()
-    else:
-        reading.read(path)
-    if count := len(reading.failures):
-        heading = [f"{count} file{'s' * (count > 1)} in {path} cannot be read:"] if reading.folder else []
-        raise ValueError("\n".join(heading + reading.failures))
-    if not reading.records:
+    folder, records, other_kinds = path.is_dir(), dict[Path, list[Record]](), Counter[str]()
+    failures, passed = dict[str, str](), dict[str, str]()  # by file; those passed over hold no coordinates
+
+    def read(file: Path) -> None:
+        name = file.relative_to(path).as_posix() if folder else str(file)
+        try:
+            everything = parse(file, settings)
+            records[file] = found = _wanted(everything, settings.outlines)
+        except (ValueError, OSError) as error:
+            (passed if folder and isinstance(error, NoCoordinates) else failures)[name] = f"{name}: {error}"
+            return
+        other_kinds.update(Counter(r.kind for r in everything) - Counter(r.kind for r in found))
+        place = {"file": name} | ({"folder": name.rpartition("/")[0]} if "/" in name else {})
+        by_file = numbered(file.stem, len(found))
+        for i, record in enumerate(found):
+            record.id = record.id or (by_file[i] if folder or len(found) == 1 else str(i))
+            record.source = f"{name}, {record.source}" if record.source else name
+            record.meta |= place if folder else {}
+
+    files = _listing(path, ENDINGS + IMAGES if settings.outlines else ENDINGS) if folder else [path]
+    for file in with_progress([f for f in files if f.suffix.lower() not in IMAGES], "Reading", folder):
+        read(file)
+    masks = _unless_photographs([f for f in files if f.suffix.lower() in IMAGES], records)
+    for file in with_progress(masks, "Tracing", folder):
+        read(file)
+    if count := len(failures):
+        heading = [f"{count} file{'s' * (count > 1)} in {path} cannot be read:"] if folder else []
+        raise ValueError("\n".join([*heading, *failures.values()]))
+    if not records:
         wanted = "outlines" if settings.outlines else "landmarks"
-        raise ValueError("\n".join([f"{path} holds no files of {wanted}", *reading.passed.values()]))
-    if reading.passed:
-        warnings.warn(f"passed over, as they hold no coordinates: {listed(reading.passed)}", stacklevel=4)
-    if reading.other_kinds:
-        counts = ", ".join(f"{count} × {kind}" for kind, count in reading.other_kinds.items())
+        raise ValueError("\n".join([f"{path} holds no files of {wanted}", *passed.values()]))
+    if passed:
+        warnings.warn(f"passed over, as they hold no coordinates: {listed(passed)}", stacklevel=4)
+    if other_kinds:
+        counts = ", ".join(f"{count} × {kind}" for kind, count in other_kinds.items())
         warnings.warn(f"passed over, as they are another kind of drawing: {counts}", stacklevel=4)
-    return [record for file in files for record in reading.records.get(file, [])]
+    return [record for file in files for record in records.get(file, [])]

@@ -3,6 +3,7 @@
 import warnings
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -10,35 +11,31 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from .records import MOST_PIXELS, damaged
+from .records import MOST_PIXELS, damaged, naming
 from .text import natural
 
 IMAGES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".gif", ".pbm", ".pgm", ".webp")
 FORMATS = ["PNG", "JPEG", "TIFF", "BMP", "GIF", "PPM", "WEBP"]
-TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 TOO_LARGE = f"the image has more than the limit of {MOST_PIXELS:,} pixels"
 STACK = "the image is a stack of frames: the data are 3-D, and only 2-D shapes are handled"
 
 
-def _wide_tiff(stream: BinaryIO) -> np.ndarray | None:
-    """The pixels of a TIFF with 64 bits to each, which Pillow does not read; or None for any other image."""
-    signature = stream.read(4)
-    stream.seek(0)
-    if signature not in TIFF_SIGNATURES:
-        return None
+def _wide_tiff(stream: BinaryIO) -> np.ndarray:
+    """The pixels of a TIFF with 64 bits to each, the only image that is read although Pillow does not know it."""
     import tifffile
 
-    with tifffile.TiffFile(stream) as file:
+    stream.seek(0)
+    with suppress(tifffile.TiffFileError), tifffile.TiffFile(stream) as file:
         page = file.pages.first
-        if page.bitspersample != 64:
-            return None
         if page.imagewidth * page.imagelength > MOST_PIXELS:
             raise ValueError(TOO_LARGE)
         if len(file.pages) > 1 or page.axes not in ("YX", "YXS") or page.samplesperpixel > 4:
             raise ValueError(STACK)
         if page.tags.valueof("Orientation", 1) != 1:
             raise ValueError("a 64-bit TIFF with an orientation tag is not read; save it upright")
-        return page.asarray()
+        if page.bitspersample == 64:
+            return page.asarray()
+    raise ValueError(f"cannot be read as an image: it is damaged, or none of {', '.join(FORMATS)}")
 
 
 def decoded(stream: BinaryIO) -> np.ndarray:
@@ -49,14 +46,10 @@ def decoded(stream: BinaryIO) -> np.ndarray:
         damaged("an image"),
         warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
     ):
-        if (pixels := _wide_tiff(stream)) is not None:
-            return pixels
         try:
             file = Image.open(stream, formats=FORMATS)
         except Image.UnidentifiedImageError:
-            raise ValueError(
-                f"cannot be read as an image: it is damaged, or none of {', '.join(FORMATS)}"
-            ) from None
+            return _wide_tiff(stream)
         except Image.DecompressionBombError:
             raise ValueError(TOO_LARGE) from None
         if file.width * file.height > MOST_PIXELS:
@@ -84,10 +77,8 @@ class ImageFile:
     path: Path
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        try:
+        with naming(self.path):
             return np.array(read_image(self.path), dtype)
-        except ValueError as error:
-            raise ValueError(f"{self.path}: {error}") from None
 
 
 def as_images(images: Any) -> list[Any]:

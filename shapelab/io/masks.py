@@ -17,7 +17,7 @@ from ..kendall.fourier import signed_area
 from ..outline.resampling import correspond, from_furthest
 from ..shapes import Shapes
 from .images import as_images, image_ids, read_image
-from .records import OBJECTS, Record, numbered
+from .records import OBJECTS, Record, naming, numbered
 
 SPECK = 0.05  # an object with under this share of the largest one's area is dirt
 LEAST_PIXELS = 4  # a smaller object has no shape
@@ -223,10 +223,8 @@ def trace(masks: Any, n_points: int = 128, objects: str | None = None) -> Shapes
     points, ids, sources = [], [], []
     for i, (mask, name) in enumerate(zip(masks, image_ids(masks))):
         pixels = np.asarray(mask)
-        try:
+        with naming(f"mask {name}"):
             outlines = object_outlines(pixels, objects)
-        except ValueError as error:
-            raise ValueError(f"mask {name}: {error}") from None
         points += [from_furthest(as_points(z), n_points) for z in outlines]
         ids += numbered(name, len(outlines))
         sources += [i] * len(outlines)

@@ -20,7 +20,7 @@ from ..shapes import Shapes
 from .files import records_in
 from .landmarks import landmarks_of
 from .outlines import outlines_of
-from .records import Record, Settings, numbered
+from .records import Record, Settings, naming, numbered
 
 
 def apply_scales(records: list[Record]) -> None:
@@ -83,11 +83,9 @@ def _shapes(path: Any, records: list[Record], found: np.ndarray, **flags: Any) -
     points = np.full((len(records), *found.shape[1:]), np.nan)
     points[[not record.blank for record in records]] = found
     meta = pd.DataFrame([record.meta for record in records], index=range(len(records)))
-    try:
+    with naming(path):
         shapes = Shapes(points, [record.id for record in records], meta, **flags)
         require_same_side(records, points, shapes.free_start)
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
     return shapes
 
 

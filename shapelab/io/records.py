@@ -115,6 +115,15 @@ def without_codes(points: np.ndarray, tps: bool = False) -> np.ndarray:
 
 
 @contextmanager
+def naming(place: Any) -> Iterator[None]:
+    """Put the name of a file, or of a part of one, before the message of a ValueError."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{place}: {error}") from None
+
+
+@contextmanager
 def damaged(kind: str) -> Iterator[None]:
     """Turn whatever a library raises on a broken binary file into a ValueError."""
     try:

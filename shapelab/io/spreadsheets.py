@@ -4,7 +4,6 @@ import csv
 import io
 import re
 import warnings
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import zip_longest
 from os import PathLike
@@ -16,7 +15,7 @@ import pandas as pd
 
 from .._utils.checks import listed
 from .._utils.threads import with_progress
-from .records import MOST_CELLS, damaged, open_archive
+from .records import MOST_CELLS, damaged, naming, open_archive
 from .text import NUMBER, UNCALCULATED, numbers_in, read_text, typed
 
 Rows = list[tuple[int, list[str]]]  # each with its line number
@@ -127,7 +126,7 @@ def columns_of(rows: Rows, width: int) -> list[list[str]]:
             )
         if RAGGED * len(row) < width:
             raise ValueError(f"line {line}: {len(row)} cells where {width} are expected")
-    columns = zip_longest(range(width), *(row[:width] for _, row in rows), fillvalue="")
+    columns = zip_longest([""] * width, *(row[:width] for _, row in rows), fillvalue="")
     return [cells for _, *cells in columns]
 
 
@@ -169,10 +168,8 @@ def _frame(path: Path, on: str) -> pd.DataFrame:
         body = rows[top + 1 :]
         header = over_row_names(rows[top][1], body)
         key = [name.lower() for name in header].index(on.lower())
-        try:
+        with naming(path):
             columns = columns_of(body, len(header))
-        except ValueError as error:
-            raise ValueError(f"{path}: {error}") from None
         names = unique_names(header)
         others = {names[j]: typed(cells) for j, cells in enumerate(columns) if j != key and any(cells)}
         return pd.DataFrame(others | {on: columns[key]})
@@ -202,7 +199,7 @@ def joined(meta: pd.DataFrame, ids: np.ndarray, table: Any, on: str) -> pd.DataF
     table = table[table[on].notna() & (table[on] != "")]
     table = table.assign(**{on: list(map(_as_id, table[on]))})
     table = table[~table.astype(str).duplicated()].set_index(on)
-    if repeated := [key for key, n in Counter(table.index).items() if n > 1]:
+    if repeated := list(table.index[table.index.duplicated()].unique()):
         raise ValueError(f"the table has different rows for the repeated ids {listed(repeated)}")
     if clashes := [name for name in table if name in meta]:
         raise ValueError(f"meta already has the columns {listed(clashes)}; rename or drop them in the table")
@@ -215,7 +212,7 @@ def joined(meta: pd.DataFrame, ids: np.ndarray, table: Any, on: str) -> pd.DataF
     notes = {
         "specimens without a row, whose cells stay empty": ids[absent],
         "rows without a specimen": table.index.difference(ids, sort=False),
-        "repeated ids, whose specimens share one row": [i for i, n in Counter(ids).items() if n > 1],
+        "repeated ids, whose specimens share one row": pd.unique(ids[pd.Index(ids).duplicated()]),
     }
     if said := [f"{what}: {listed(names)}" for what, names in notes.items() if len(names)]:
         warnings.warn("; ".join(said), stacklevel=3)

@@ -1,5 +1,6 @@
 """Text files, and the numbers in them, whichever sign marks their decimals."""
 
+import math
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -12,6 +13,7 @@ import numpy as np
 BLANKS = {"", "na", "n/a", "nan", "null", "none", "#n/a", "<na>", "?", ".", "-"}
 NUMBER = re.compile(r"[-+−]?(?:\d[\d.,]*+|[.,]\d++)(?:[eE][-+−]?\d++)?")
 UNCALCULATED = "#FORMULA?"  # stands for a formula whose value its workbook does not hold
+NO_VALUE = "a formula has no stored value; open the workbook, and save it"
 THOUSANDS = r"-?[1-9]\d{0,2}(,\d{3})+"  # a number whose commas may group its digits
 GROUPED = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")  # one whose point may
 OUT_OF_PLACE = 10  # times smaller than the whole numbers around it
@@ -46,12 +48,9 @@ def numbers_in(cells: Sequence[str]) -> int:
 
 def _require_no_thousands(cells: Sequence[str], line_of: Callable[[int], int]) -> None:
     """Refuse numbers such as 1.220 that would be tiny fractions among whole numbers, and fit in as thousands."""
-    dotted = []
-    for i, cell in enumerate(cells):
-        if GROUPED.fullmatch(cell):
-            dotted.append(i)
-        elif "." in cell and cell != ".":
-            return
+    if not all(GROUPED.fullmatch(cell) for cell in cells if "." in cell and cell != "."):
+        return
+    dotted = [i for i, cell in enumerate(cells) if "." in cell and cell != "."]
     whole = [float(cell) for cell in cells if re.fullmatch(r"[0-9]{1,3}", cell)] if dotted else []
     if whole and OUT_OF_PLACE * max(abs(float(cells[i])) for i in dotted) < np.median(whole):
         raise ValueError(f"line {line_of(dotted[0])}: the point in {cells[dotted[0]]!r} {SAY_DECIMAL}")
@@ -63,8 +62,11 @@ def parse_numbers(
     """Numbers written with a decimal point or comma. Blanks such as NA become NaN."""
     if decimal is None:
         _require_no_thousands(cells, line_of)
-    with suppress(ValueError):  # plain numbers are read in one call, and any others cell by cell
-        if decimal != "," and np.isfinite(values := np.array(cells, float)).all():
+    with suppress(
+        ValueError
+    ):  # plain numbers and empty cells are read in one call, and any others one by one
+        values = np.array([cell or "nan" for cell in cells], float)
+        if decimal != "," and not any(cells[i] for i in np.flatnonzero(~np.isfinite(values)).tolist()):
             return values
     commas = [i for i, cell in enumerate(cells) if "," in cell and NUMBER.fullmatch(cell)]
     if commas and decimal is None:
@@ -75,17 +77,11 @@ def parse_numbers(
     signs = {",": "", "−": "-"} if decimal == "." else {",": ".", "−": "-"} | ({".": ""} if decimal else {})
     table, values = str.maketrans(signs), np.full(len(cells), np.nan)
     for i, cell in enumerate(cells):
-        if cell.lower() not in BLANKS:
-            try:
-                values[i] = float(cell.translate(table))
-            except ValueError:
-                values[i] = np.inf
-            if cell == UNCALCULATED:
-                raise ValueError(
-                    f"line {line_of(i)}: a formula has no stored value; open the workbook, and save it"
-                )
-            if not np.isfinite(values[i]):
-                raise ValueError(f"line {line_of(i)}: {cell[:40]!r} is not a finite number")
+        with suppress(ValueError):
+            values[i] = float(cell.translate(table))
+        if not math.isfinite(values[i]) and cell.lower() not in BLANKS:
+            fault = NO_VALUE if cell == UNCALCULATED else f"{cell[:40]!r} is not a finite number"
+            raise ValueError(f"line {line_of(i)}: {fault}")
     return values
 
 

@@ -19,7 +19,7 @@ from .._utils.threads import with_progress
 from ..shapes import Shapes
 from .records import without_codes
 from .spreadsheets import guarded
-from .tps import NEGATED
+from .text_formats import NEGATED
 
 PIXEL_DECIMALS = 5  # as tpsDig writes
 SHEET_ROWS, SHEET_COLUMNS = 2**20, 2**14  # Excel's limits

@@ -1,7 +1,9 @@
 """Tables as people lay them out."""
 
 import io
+import re
 import tracemalloc
+import zipfile
 
 import numpy as np
 import openpyxl
@@ -241,7 +243,9 @@ def test_numpy_writes_counters_as_floats(read):
     np.savetxt(
         text := io.StringIO(), np.c_[np.repeat(range(6), 5), np.tile(range(5), 6), POINTS.reshape(-1, 2)]
     )
-    assert_array_equal(read("a.txt", text.getvalue()), POINTS)
+    with pytest.raises(ValueError, match="4 columns.*columns="):
+        read("a.txt", text.getvalue())
+    assert_array_equal(read("a.txt", text.getvalue(), columns=[2, 3]), POINTS)
 
 
 def test_a_covariate_that_may_be_in_thousands_stays_text(read):
@@ -271,23 +275,21 @@ def test_a_separator_at_the_end_of_each_row_shifts_no_column(tmp_path, read):
     "ids", ["123456", ["17", "4", "90", "23", "8", "51"], ["01", "07", "03", "12", "09", "05"]]
 )
 @pytest.mark.parametrize("decimals", [0, 1])
-def test_an_odd_column_in_front_is_the_ids_if_it_plainly_differs(read, ids, decimals):
+def test_numbers_in_front_of_unnamed_coordinates_are_ids_only_on_request(read, ids, decimals):
     points = POINTS if decimals else POINTS.astype(int)
     text = "\n".join(",".join(map(str, [name, *shape.ravel()])) for name, shape in zip(ids, points))
-    if ids[0] == "17" and not decimals:
-        with pytest.raises(ValueError, match="11 columns of numbers do not plainly pair up"):
-            read("a.csv", text)
-    else:
-        shapes = read("a.csv", text, layout="xy")
-        assert_array_equal(shapes, points)
-        assert list(shapes.ids) == list(ids)
+    with pytest.raises(ValueError, match="11 columns of numbers do not plainly pair up.*id_column="):
+        read("a.csv", text)
+    shapes = read("a.csv", text, layout="xy", id_column=0)
+    assert_array_equal(shapes, points)
+    assert list(shapes.ids) == list(ids)
 
 
 @pytest.mark.parametrize(
     "text, message",
     [
         (wide("", "5.5,", ids="123456"), "12 columns of numbers do not plainly pair up"),
-        (long("", "{0},{1},{0}"), "three columns of numbers"),
+        (long("", "{0},{1},{0}"), "3 columns of numbers.*3-D"),
         (long("", "{0},{1},{0},{1}"), "4 columns of numbers do not plainly pair up"),
         (long("site,age,mass", "{s},{},{}"), "no columns of coordinates"),
     ],
@@ -295,3 +297,16 @@ def test_an_odd_column_in_front_is_the_ids_if_it_plainly_differs(read, ids, deci
 def test_unnamed_columns_that_are_no_points_are_refused(read, text, message):
     with pytest.raises(ValueError, match=message):
         read("a.csv", text)
+
+
+def test_formulas_are_read_from_their_own_rows(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["x", "y"], [1, 2], ["=3*1", 4], [], [5, 9], [7, "=8*1"]]:
+        book.active.append(row)
+    book.save(file := io.BytesIO())
+    with zipfile.ZipFile(file) as old, zipfile.ZipFile(tmp_path / "a.xlsx", "w") as new:
+        for name in old.namelist():  # store the values, as Excel would
+            new.writestr(
+                name, re.sub(rb"<f>(.)\*1</f><v ?(/>|></v>)", rb"<f>\1*1</f><v>\1</v>", old.read(name))
+            )
+    assert_array_equal(sl.read_landmarks(tmp_path / "a.xlsx")[0], [(1, 2), (3, 4), (5, 9), (7, 8)])

@@ -4,7 +4,7 @@
 """
 
 import re
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -14,17 +14,9 @@ from ..records import NoCoordinates, Record, Settings, coded_as_missing, three_d
 from ..spreadsheets import Rows, columns_of, unique_names
 from ..text import NUMBER, parse_numbers, typed
 from . import columns
-from .columns import IDS, SAY_COLUMNS, Columns, Pair, Table
+from .columns import IDS, SAY_COLUMNS, Columns, Pair
 from .long import long_records
-from .sections import Entries, sections, specimen_rows
-
-
-class Coordinates(NamedTuple):
-    """Which columns of a table hold the points, and how that is known."""
-
-    positions: list[int]
-    pairs: list[Pair]  # if their names tell x from y
-    alternating: bool  # whether the caller listed them, or their series is called coordinates
+from .sections import sections, specimen_rows
 
 
 def parse_table(rows: Rows, settings: Settings) -> list[Record]:
@@ -34,15 +26,30 @@ def parse_table(rows: Rows, settings: Settings) -> list[Record]:
     header, body, captions = sections(rows)
     table = columns_of(body, len(header or body[0][1]))
     names = unique_names(header or [""] * len(table))
-    keys = _positions(settings.id_column, names)
-    found = _coordinates(header, table, keys, _positions(settings.columns, names))
-    values = _numbers(body, len(table), found.positions, settings.decimal)
-    entries = _entries(body, values, table, names, found.positions, keys)
-    if len(found.positions) > 2:
-        return _wide_records(entries, found, captions, settings.layout)
+    keys, given = _positions(settings.id_column, names), _positions(settings.columns, names)
 
-    records = long_records(_points(entries.values, "xy")[:, 0], entries, captions, settings.outlines)
-    if found.pairs and not columns.pairs_in(header):  # so they are the row and the column of a pixel
+    # The coordinates are those given; or else pairs of names, a series of names, or what the values suggest.
+    pairs = [] if given else columns.by_name(header, table)
+    if not pairs and 2 * len(columns.pairs_in(table[0])) == len(table[0]):
+        raise ValueError(
+            "the rows are named like coordinates; transpose the table, so that x and y head its columns"
+        )
+    alternating = [j for pair in pairs for j in (pair.x, pair.y)] or given or columns.by_series(header)
+    used = alternating or columns.by_values(header, table, keys)
+    values = _numbers(body, len(table), used, settings.decimal)
+
+    spare = sorted(set(range(len(table))) - set(used))
+    kept = np.flatnonzero(specimen_rows(body, values, [table[j] for j in spare])).tolist()
+    ids = ["_".join(filter(None, (table[j][i] for j in keys))) for i in kept] if keys else None
+    cells = {j: [table[j][i] for i in kept] for j in spare}
+    others = {names[j]: cells[j] for j in spare if any(cells[j]) and [j] != keys}
+    if len(used) > 2:
+        layout = "xy" if pairs else settings.layout or _guess_layout(values[kept], bool(alternating))
+        return _wide_records(_points(values[kept], layout), pairs, ids, others, captions)
+
+    points, lines = _points(values[kept], "xy")[:, 0], [body[i][0] for i in kept]
+    records = long_records(points, lines, ids, others, captions, settings.outlines)
+    if pairs and not columns.pairs_in(header):  # so they are the row and the column of a pixel
         for record in records:
             record.y_down = True
     return records
@@ -76,23 +83,10 @@ def _positions(wanted: Any, names: list[str]) -> list[int]:
     return positions
 
 
-def _coordinates(header: list[str], table: Table, keys: list[int], given: list[int]) -> Coordinates:
-    """Those that the caller has `given`; or else pairs of names, a series of names, or what the values suggest."""
-    pairs = [] if given else columns.by_name(header, table)
-    if not pairs and 2 * len(columns.pairs_in(table[0])) == len(table[0]):
-        raise ValueError(
-            "the rows are named like coordinates; transpose the table, so that x and y head its columns"
-        )
-    paired = [j for pair in pairs for j in (pair.x, pair.y)]
-    alternating = given or columns.by_series(header)
-    positions = paired or alternating or columns.by_values(header, table, keys)
-    if len(positions) % 2:
-        raise ValueError(f"{len(positions)} coordinate columns do not pair up")
-    return Coordinates(positions, pairs, bool(alternating))
-
-
 def _numbers(body: Rows, width: int, positions: list[int], decimal: str | None) -> np.ndarray:
     """The numbers in some columns, as (rows, columns). A row may stop early, but not before the last of them."""
+    if len(positions) % 2:
+        raise ValueError(f"{len(positions)} coordinate columns do not pair up")
     for line, row in body:
         if len(row) < width and len(row) <= max(positions):
             raise ValueError(
@@ -100,18 +94,6 @@ def _numbers(body: Rows, width: int, positions: list[int], decimal: str | None) 
             )
     cells = [row[j] for _, row in body for j in positions]
     return parse_numbers(cells, lambda i: body[i // len(positions)][0], decimal).reshape(len(body), -1)
-
-
-def _entries(
-    body: Rows, values: np.ndarray, table: Table, names: list[str], used: list[int], keys: list[int]
-) -> Entries:
-    """The rows that are no totals or means. The `values` come from the columns `used`, and the ids from `keys`."""
-    spare = sorted(set(range(len(table))) - set(used))
-    kept = np.flatnonzero(specimen_rows(body, values, [table[j] for j in spare]))
-    ids = ["_".join(filter(None, (table[j][i] for j in keys))) for i in kept] if keys else None
-    cells = {j: [table[j][i] for i in kept] for j in spare}
-    others = {names[j]: cells[j] for j in spare if any(cells[j]) and [j] != keys}
-    return Entries([body[i][0] for i in kept], values[kept], ids, others)
 
 
 def _points(values: np.ndarray, layout: str) -> np.ndarray:
@@ -124,19 +106,17 @@ def _points(values: np.ndarray, layout: str) -> np.ndarray:
 
 
 def _wide_records(
-    entries: Entries, found: Coordinates, captions: dict[int, str], layout: str | None
+    points: np.ndarray, pairs: list[Pair], ids: list[str] | None, others: Columns, captions: dict[int, str]
 ) -> list[Record]:
     """A record for each row. The other columns go into `meta`, but for one that holds the ids."""
-    layout = "xy" if found.pairs else layout or _guess_layout(entries.values, found.alternating)
-    points = _points(entries.values, layout)
-    if found.pairs and found.pairs[0].stem:  # and so not a table of our own
+    if pairs and pairs[0].stem:  # and so not a table of our own
         _require_one_specimen_a_row(points, captions)
-    points_have_names = len({pair.family for pair in found.pairs}) > 1
-    labels = [pair.stem for pair in found.pairs if points_have_names]
+    points_have_names = len({pair.family for pair in pairs}) > 1
+    labels = [pair.stem for pair in pairs if points_have_names]
 
-    key = None if entries.ids else _id_column(entries.others)
-    ids = entries.others[key] if key else entries.ids or [""] * len(points)
-    meta = {name: typed(cells) for name, cells in entries.others.items() if name != key}
+    key = None if ids else _id_column(others)
+    ids = others[key] if key else ids or [""] * len(points)
+    meta = {name: typed(cells) for name, cells in others.items() if name != key}
     rows = [{name: cells[i] for name, cells in meta.items()} for i in range(len(points))]
     return [Record(name or None, shape, row, labels=labels) for name, shape, row in zip(ids, points, rows)]
 

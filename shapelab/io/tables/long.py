@@ -9,16 +9,9 @@ from ..._utils.points import as_z
 from ..records import Record
 from ..text import typed
 from .columns import IDS, POINT, SPECIMEN, Columns, in_runs, is_counter, is_numeric, named
-from .sections import Entries
 
 SAY_IDS = "name the column of the specimens' ids, or a list of columns, with id_column="
-NAPARI_KINDS = {
-    "polygon": "polygon",
-    "rectangle": "polygon",
-    "path": "line",
-    "line": "line",
-    "ellipse": "ellipse",
-}
+NAPARI_KINDS = {"rectangle": "polygon", "path": "line", "polyline": ""}  # the others have our names
 
 Groups = list[list[int]]  # the rows of each specimen
 
@@ -119,10 +112,14 @@ def _block_names(groups: Groups, lines: list[int], captions: dict[int, str]) -> 
 
 
 def long_records(
-    points: np.ndarray, entries: Entries, captions: dict[int, str], outlines: bool
+    points: np.ndarray,
+    lines: list[int],
+    ids: list[str] | None,
+    others: Columns,
+    captions: dict[int, str],
+    outlines: bool,
 ) -> list[Record]:
-    """For the entries' points (n, 2). Columns that are constant within each specimen go into `meta`."""
-    lines, _, ids, others = entries
+    """For points (n, 2). Other columns that are constant within each specimen go into `meta`."""
     label = next(iter(named(POINT, others)), None)
     filled = {name: _filled_down(cells) for name, cells in others.items() if name != label}
     if "Label" in filled:  # ImageJ's is the image, a colon, and the region or slice
@@ -153,7 +150,7 @@ def long_records(
                 f"line {lines[rows[at]]}: point {labels[at]!r} comes twice in specimen {name!r}; {SAY_IDS}"
             )
         own = {column: cells[s] for column, cells in meta.items()}
-        kind = NAPARI_KINDS.get(own.get("shape-type", ""), "")
+        kind = NAPARI_KINDS.get(drawn := str(own.get("shape-type") or ""), drawn)
         source = f"{place} {lines[rows[0]]}"
         records.append(Record(name or None, points[rows], own, kind=kind, labels=labels, source=source))
     return records

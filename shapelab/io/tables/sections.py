@@ -5,7 +5,6 @@ import warnings
 from bisect import bisect
 from collections import Counter
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
@@ -13,28 +12,11 @@ from ..._utils.checks import listed
 from ..records import NoCoordinates
 from ..spreadsheets import Rows, over_row_names
 from ..text import BLANKS, NUMBER, numbers_in
-from .columns import Columns, pairs_in, pixel_axes, series_in
+from .columns import pairs_in, pixel_axes, series_in
 
 UNIT = re.compile(r"[(\[]?(|-|px|pixels?|[µumc]?m)[)\]]?", re.IGNORECASE)
 SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
 MOST_TITLES = 100  # rows above the header
-
-
-class Sections(NamedTuple):
-    """A table, taken apart."""
-
-    header: list[str]  # empty if there is none
-    body: Rows
-    captions: dict[int, str]  # the text of each comment or title, by its line
-
-
-class Entries(NamedTuple):
-    """The rows of a table that hold points, with their cells sorted by what they are for."""
-
-    lines: list[int]
-    values: np.ndarray  # the coordinates, (rows, columns)
-    ids: list[str] | None  # if the caller named their columns
-    others: Columns
 
 
 def _is_comment(row: list[str], width: int) -> bool:
@@ -120,8 +102,11 @@ def _header_and_rest(rows: Rows, width: int) -> tuple[list[str], list[str], Rows
     return above, above, plain[start:]
 
 
-def sections(rows: Rows) -> Sections:
-    """Titles, comments, repeated headers and a row of units are set aside."""
+def sections(rows: Rows) -> tuple[list[str], Rows, dict[int, str]]:
+    """The header, which may be empty; the data; and the text of each comment or title, by its line.
+
+    Repeated headers and a row of units are set aside.
+    """
     with_numbers = [
         row for _, row in rows if not row[0].startswith("#") and any(map(NUMBER.fullmatch, row[:MOST_TITLES]))
     ]
@@ -139,7 +124,7 @@ def sections(rows: Rows) -> Sections:
         raise ValueError(f"line {rows[-1][0]}: the table has a header, but no rows")
     data = {line for line, _ in body}
     captions = {line: " ".join(row).strip("# ") for line, row in rows if line not in data and row != written}
-    return Sections(over_row_names(header, body) if header else [], body, captions)
+    return over_row_names(header, body) if header else [], body, captions
 
 
 # Totals, means and the like
@@ -154,10 +139,6 @@ def _sd(values: np.ndarray) -> np.ndarray:
     return np.array([np.nanstd(values, axis=0, ddof=ddof) for ddof in (0, 1)])
 
 
-def _count(values: np.ndarray) -> np.ndarray:
-    return np.isfinite(values).sum(axis=0)
-
-
 MEAN, SUM = "means?|average|avg|mittelwert|moyenne|promedio|m[eé]dia", "totals?|sum|summe|gesamt|somme|suma"
 SD = r"sd|s\.d|st\.? ?dev|std\.? ?dev|std|deviation"
 SURE = f"{MEAN}|{SUM}|{SD}"  # no specimen is called so
@@ -168,9 +149,9 @@ STATISTICS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     SUM: lambda v: np.array([np.nansum(v, axis=0), np.nanmean(v, axis=0)]),
     SD: _sd,
     "var|variance": lambda v: _sd(v) ** 2,
-    r"se|sem|s\.e|stderr|error": lambda v: _sd(v) / np.sqrt(_count(v)),
+    r"se|sem|s\.e|stderr|error": lambda v: _sd(v) / np.sqrt(np.isfinite(v).sum(axis=0)),
     "cv": lambda v: np.vstack([_sd(v), 100 * _sd(v)]) / np.nanmean(v, axis=0),
-    "n|count": _count,
+    "n|count": lambda v: np.isfinite(v).sum(axis=0),
     "min|minimum": lambda v: np.nanmin(v, axis=0),
     "max|maximum": lambda v: np.nanmax(v, axis=0),
     "range": lambda v: np.nanmax(v, axis=0) - np.nanmin(v, axis=0),
