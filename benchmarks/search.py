@@ -114,12 +114,24 @@ def real_search(folder):
     people = np.random.default_rng(0).permutation(vertebrae.meta["subject"].unique())
     asked = vertebrae.meta["subject"].isin(people[:80]).to_numpy()
     points, n = np.concatenate([vertebrae.points[~asked], vertebrae.points[asked][:1000]]), np.sum(~asked)
-    for kind, weights in {"Whole": None, "Weighted": _part(52)}.items():
-        ours = partial(sl.ShapeIndex(weights=weights).fit(points[:n]).query, points[n:])
-        truth = np.sort(sl.pairwise_distances(points[n:], points[:n], weights=weights))[:, :10]
-        assert np.allclose(ours().distances, truth, rtol=0, atol=1e-10)
-        peer, exact = _best_peer(points, n, weights)
-        rows = _principal(points, weights).astype(np.float32)
+    kinds = {
+        "Whole": ("full", None),
+        "Weighted": ("full", _part(52)),
+        "Weighted as in the paper": ("embedding", _part(52)),
+    }
+    for kind, (metric, weights) in kinds.items():
+        ours = partial(sl.ShapeIndex(metric, weights).fit(points[:n]).query, points[n:])
+        assert (
+            ours().indices
+            == sl.ShapeIndex(metric, weights, algorithm="scan").fit(points[:n]).query(points[n:]).indices
+        ).all()
+        # The peers get the embedding that stands for the same distance.
+        given = (
+            (sl.preshape(points, weights) if metric == "full" else points),
+            (None if metric == "full" else weights),
+        )
+        peer, exact = _best_peer(given[0], n, given[1])
+        rows = _principal(*given).astype(np.float32)
         _, approximate, setting = min(
             (_hnsw(rows, n, links) for links in (16, 32)), key=lambda graph: seconds(graph[1])
         )

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.interpolate import RBFInterpolator
 
 from .._utils.points import Points, as_complex, as_points, as_sample, batch_axes
-from .._utils.threads import one_blas_thread
+from .._utils.threads import one_blas_thread, with_progress
 from ..kendall.alignment import CLEARLY_NEARER, both_distances, laid_on, majority_mean
 from ..kendall.mean import procrustes_mean
 from ..kendall.preshapes import preshape
@@ -15,6 +15,7 @@ from ..model.covariance import require_enough
 from ..shapes import Shapes, like
 
 FOLDS = 5  # a specimen is completed by a model of the other four fifths
+MOST_LEARNT = 3000  # specimens for each model: more would not change a filled point by enough to notice
 TRIALS = 100  # specimens with points hidden on purpose: enough to choose one weight, in tenths
 SMOOTHING_WORK = 400  # splines spent on smoothing the mean; a sample larger than this needs none
 SMOOTHING_ROUNDS = 20  # at most, however small the sample
@@ -25,7 +26,7 @@ def _spline(z: np.ndarray, mean: np.ndarray) -> np.ndarray:
     """Shapes with their missing points taken from a thin-plate spline of the mean."""
     laid, xy = laid_on(z, mean), as_points(mean)
     bends = np.zeros_like(z)
-    for i in np.flatnonzero(np.isnan(z).any(axis=1)):
+    for i in with_progress(np.flatnonzero(np.isnan(z).any(axis=1)), "imputing"):
         known = ~np.isnan(z[i])
         try:  # the trace of smoothing lets two points of the mean coincide
             spline = RBFInterpolator(xy[known], (laid.points[i] - mean)[known], smoothing=1e-12)
@@ -73,7 +74,10 @@ def _fill(z: np.ndarray) -> np.ndarray:
         filled = _spline(z, mean)
     if len(z) > FOLDS and np.median(laid_on(filled, mean).distances) > IDENTICAL:
         rows = np.arange(len(z))
-        models = [ShapeModel().fit(filled[rows % FOLDS != fold]) for fold in range(FOLDS)]
+        models = [
+            ShapeModel().fit(filled[rows % FOLDS != fold][:: len(z) // MOST_LEARNT + 1])
+            for fold in range(FOLDS)
+        ]
         filled += _trust(z, mean, models) * (_modelled(z, models, rows) - filled)
     return np.where(flip, filled.conj(), filled)
 

@@ -38,8 +38,8 @@ class Change(NamedTuple):
 
 
 def _misfits(z: np.ndarray, mean: np.ndarray) -> np.ndarray:
-    """The squared distance of each point from its place."""
-    return np.abs(laid_on(z[None], mean).points[0] - mean) ** 2
+    """The squared distance of each point (…, m) from its place."""
+    return np.abs(laid_on(np.atleast_2d(z), mean).points.reshape(z.shape) - mean) ** 2
 
 
 def _best_swap(z: np.ndarray, mean: np.ndarray, misfits: np.ndarray) -> Change:
@@ -76,8 +76,9 @@ def disorder(
     for _ in range(min(MOST_FAULTS, int(np.sum(~np.isnan(z))) - 3)):
         before = _misfits(z, mean) / variances
         swap, mending = _best_swap(z, mean, before), {}
-        for change in [*curves, swap, *_runs_about(swap, z, mean)]:
-            after = _misfits(change.applied(z), mean) / variances
+        possible = [*curves, swap, *_runs_about(swap, z, mean)]
+        changed = np.array([change.applied(z) for change in possible])
+        for change, after in zip(possible, _misfits(changed, mean) / variances):
             was, now = np.nan_to_num(before[change.places]), np.nansum(after[change.places])
             if np.sum(was > EACH_OUT) >= 2 and was.sum() > max(BOTH_OUT, MENDS * now):
                 mending[change] = np.nansum(after) - BOTH_OUT * (change in curves)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from .._utils.points import Points, as_sample
-from .._utils.threads import one_blas_thread
+from .._utils.threads import one_blas_thread, with_progress
 from ..kendall import distance, preshape
 from ..kendall.alignment import CLEARLY_NEARER, both_distances, laid_on, majority_mean, mirrored
 from ..kendall.fourier import match_starts
@@ -54,7 +54,8 @@ def _reordered(z: np.ndarray, mean: np.ndarray, runs: list[Change]) -> tuple[lis
     second, first = np.partition(np.nan_to_num(squares / variances), -2, axis=1)[:, -2:].T
     changes: list[list[Change]] = [[] for _ in z]
     ordered = z.copy()
-    for i in np.flatnonzero((second > EACH_OUT) & (first + second > BOTH_OUT) & (len(z) >= 3)):
+    suspects = np.flatnonzero((second > EACH_OUT) & (first + second > BOTH_OUT) & (len(z) >= 3))
+    for i in with_progress(suspects, "screening"):
         changes[i], ordered[i] = disorder(z[i], mean, variances, runs)
     return changes, ordered
 
