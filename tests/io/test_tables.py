@@ -243,9 +243,7 @@ def test_numpy_writes_counters_as_floats(read):
     np.savetxt(
         text := io.StringIO(), np.c_[np.repeat(range(6), 5), np.tile(range(5), 6), POINTS.reshape(-1, 2)]
     )
-    with pytest.raises(ValueError, match="4 columns.*columns="):
-        read("a.txt", text.getvalue())
-    assert_array_equal(read("a.txt", text.getvalue(), columns=[2, 3]), POINTS)
+    assert_array_equal(read("a.txt", text.getvalue()), POINTS)
 
 
 def test_a_covariate_that_may_be_in_thousands_stays_text(read):
@@ -275,21 +273,23 @@ def test_a_separator_at_the_end_of_each_row_shifts_no_column(tmp_path, read):
     "ids", ["123456", ["17", "4", "90", "23", "8", "51"], ["01", "07", "03", "12", "09", "05"]]
 )
 @pytest.mark.parametrize("decimals", [0, 1])
-def test_numbers_in_front_of_unnamed_coordinates_are_ids_only_on_request(read, ids, decimals):
+def test_an_odd_column_in_front_is_the_ids_if_it_plainly_differs(read, ids, decimals):
     points = POINTS if decimals else POINTS.astype(int)
     text = "\n".join(",".join(map(str, [name, *shape.ravel()])) for name, shape in zip(ids, points))
-    with pytest.raises(ValueError, match="11 columns of numbers do not plainly pair up.*id_column="):
-        read("a.csv", text)
-    shapes = read("a.csv", text, layout="xy", id_column=0)
-    assert_array_equal(shapes, points)
-    assert list(shapes.ids) == list(ids)
+    if ids[0] == "17" and not decimals:
+        with pytest.raises(ValueError, match="11 columns of numbers do not plainly pair up"):
+            read("a.csv", text)
+    else:
+        shapes = read("a.csv", text, layout="xy")
+        assert_array_equal(shapes, points)
+        assert list(shapes.ids) == list(ids)
 
 
 @pytest.mark.parametrize(
     "text, message",
     [
         (wide("", "5.5,", ids="123456"), "12 columns of numbers do not plainly pair up"),
-        (long("", "{0},{1},{0}"), "3 columns of numbers.*3-D"),
+        (long("", "{0},{1},{0}"), "three columns of numbers"),
         (long("", "{0},{1},{0},{1}"), "4 columns of numbers do not plainly pair up"),
         (long("site,age,mass", "{s},{},{}"), "no columns of coordinates"),
     ],

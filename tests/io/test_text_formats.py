@@ -60,6 +60,7 @@ def test_a_file_saved_another_way_reads_the_same(read, name, change, encoding):
         "id,x,y\n007,10.5,20\n,40,21\n,33,55.25\nMüller,11,22\n,41.5,20\n,30,57",
         "fish,landmark,x,y\n007,1,10.5,20\n007,3,33,55.25\n007,2,40,21\nMüller,3,30,57\nMüller,1,11,22\nMüller,2,41.5,20",
         "id,lm,x,y\n007,a,10.5,20\nMüller,a,11,22\n007,b,40,21\nMüller,b,41.5,20\n007,c,33,55.25\nMüller,c,30,57",
+        LONG.split("\n", 1)[1],
     ],
 )
 def test_table_layouts(read, text):
@@ -158,7 +159,6 @@ def test_faults_are_named(read, name, text, message):
 
 
 def test_the_named_settings_settle_them(read):
-    assert list(read("a.csv", LONG.split("\n", 1)[1], columns=[2, 3]).ids) == ["007", "Müller"]
     assert read("a.csv", "x;y\n1,234;20\n40;21\n33;55", decimal=".")[0][0, 0] == 1234
     assert_array_equal(read("a.csv", "a,10.5,40,33,20,21,55.25", layout="xxyy"), [A])
     assert_array_equal(

@@ -231,24 +231,46 @@ def _unnamed(header: list[str], numeric: list[int]) -> list[int]:
     return found
 
 
+def _unpaired(count: int) -> ValueError:
+    hint = " (or the data are 3-D, which is not handled)" if count % 3 == 0 else ""
+    return ValueError(f"{count} columns of numbers do not plainly pair up{hint}; {SAY_COLUMNS}")
+
+
+def _of_wide_table(table: Table, numeric: list[int]) -> list[int]:
+    """The columns of numbers, less an odd one in front that holds ids: 1, 2, … or 007, or the only whole numbers."""
+    first = table[numeric[0]]
+    plainly_ids = is_counter(first) or any(re.match(r"0\d", cell) for cell in first)
+    whole = [all(re.fullmatch(r"[0-9]+", cell) for cell in table[j]) for j in numeric]
+    odd = len(numeric) % 2
+    if odd and (plainly_ids or (whole[0] and not all(whole))):
+        return numeric[1:]
+    if odd or plainly_ids:
+        raise _unpaired(len(numeric))
+    return numeric
+
+
+def _numbers_rows(cells: list[str]) -> bool:
+    """Whether a column of a long table numbers its points or its specimens."""
+    return is_counter(cells) or (in_runs(cells) and len(set(cells)) > 1)
+
+
+def _of_long_table(header: list[str], table: Table, numeric: list[int]) -> list[int]:
+    """The last two columns of numbers. Before them may stand a specimen's number, a point's, or both."""
+    found = numeric
+    while len(found) in (3, 4) and _numbers_rows(table[found[0]]):
+        found = found[1:]
+    # Under names that do not say x and y, numbers beside ids or words are a table of measurements.
+    if len(found) < 2 or (header and (len(numeric) < len(table) or is_counter(table[found[0]]))):
+        raise NoCoordinates(f"no columns of coordinates were found; {SAY_COLUMNS}")
+    if len(found) > 2:
+        raise three_d("the table has three columns of numbers") if len(found) == 3 else _unpaired(len(found))
+    return found
+
+
 def by_values(header: list[str], table: Table, keys: list[int]) -> list[int]:
     """The coordinates of a table whose header says nothing, or is empty. `keys` are the columns of ids."""
     reserved = keys + [j for j, name in enumerate(header) if named([*IDS, *POINT, SIZE], [name])]
     numeric = [j for j, cells in enumerate(table) if j not in reserved and is_numeric(cells)]
-    if len(numeric) >= FEWEST_WIDE:
-        found = _unnamed(header, numeric) if header else numeric
-    else:
-        has_row_numbers = header[:1] == [""] and is_counter(table[0])  # as pandas and R write them
-        found = [j for j in numeric if j or not has_row_numbers]
-        # Under names that do not say x and y, numbers beside ids or words are a table of measurements.
-        if len(found) < 2 or (header and (len(numeric) < len(table) or is_counter(table[found[0]]))):
-            raise NoCoordinates(f"no columns of coordinates were found; {SAY_COLUMNS}")
-    first = table[found[0]]
-    like_ids = len(found) > 2 and (is_counter(first) or any(re.match(r"0\d", cell) for cell in first))
-    if len(found) % 2 or len(found) == 4 or like_ids:
-        hint = " (or the data are 3-D, which is not handled)" if len(found) % 3 == 0 else ""
-        raise ValueError(
-            f"{len(found)} columns of numbers do not plainly pair up{hint}; "
-            f"name any that hold ids with id_column=, or {SAY_COLUMNS}"
-        )
-    return found
+    if len(numeric) < FEWEST_WIDE:
+        return _of_long_table(header, table, numeric)
+    return _of_wide_table(table, _unnamed(header, numeric) if header else numeric)
