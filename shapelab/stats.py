@@ -30,9 +30,7 @@ AT_ONCE = 2**21  # numbers in a batch of flips: enough for a quick product, in l
 ROUNDING = 1e-10  # relative: statistics that differ by less are tied, and a variance that is smaller is none
 NOTHING_LEFT = 1e-9  # of the sum that a sandwich is subtracted from: less is rounding
 MOST_LEVERAGE = 0.9  # a row that is fitted more closely than this has no residual left to make up for it
-MOST_UNITS = (
-    1000  # of `anova`; more are flipped in this many bundles, which costs no power that one could notice
-)
+MOST_UNITS = 1000  # of `anova`; more are flipped in this many bundles, at no noticeable cost in power
 SAME_SIZE = 1e-3  # a spread of log sizes under this is the rounding of sizes that were made equal
 NEAR_UNIT = 0.05  # shapes this near to the origin and to unit size have been aligned
 WAVELET = "sym4"  # short and nearly symmetric, so that each basis signal has a place
@@ -218,19 +216,15 @@ def anova(
         with_term = orthonormal_basis([*others.values(), columns], n)
         own = _beyond(reduced, with_term)
         if not (df := own.shape[1]):
-            cause = (
-                f"is confounded with {checks.listed(others)}"
-                if orthonormal_basis([columns], n).size
-                else "does not vary"
-            )
+            varies = orthonormal_basis([columns], n).size
+            cause = f"is confounded with {checks.listed(others)}" if varies else "does not vary"
             raise ValueError(
                 f"the term {name!r} {cause}, so it cannot be tested. Drop a term; individuals belong in unit="
             )
         without = np.hstack([intercept, reduced])
         E = v - without @ (without.T @ v)
-        X = np.hstack(
-            [own, without, _beyond(with_term, full)]
-        )  # the full model, with the term's own part first
+        # The full model, with the term's own part first.
+        X = np.hstack([own, without, _beyond(with_term, full)])
         _, (p,) = Flips(E, X, df, units).test(over_sandwich, count, rng, repr(name))
         ss = np.sum((own.T @ Y) ** 2)
         rows[name] = {"df": df, "ss": ss, "f": (ss / df) / (residual_ss / residual_df), "p": p}

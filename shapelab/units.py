@@ -28,9 +28,7 @@ IDENTICAL = 1e-9  # and what the arithmetic leaves, where the usual distance is 
 DIGITISING = 0.03  # the distance between two careful digitisings of one specimen, at most
 MOST_COPIES = 5  # digitisings of a specimen: a larger cluster is a kind of shape
 LEAST_SPECIMENS = 5  # and so are fewer clusters than this
-NEARER = (
-    4  # times; chance does that for a third of the shapes if they vary in one way, and for few if in more
-)
+NEARER = 4  # times; chance does that for a third of shapes that vary in one way, and few that vary in more
 MOST = 2 / 3  # of the shapes
 COMPONENTS = 6  # principal ones, in which nearness is judged: they hold little of any slips of the hand
 
@@ -48,9 +46,8 @@ def near_copies(Z: np.ndarray) -> np.ndarray:
         one, rank = np.nonzero(linked)
         other = near[one, rank]
         same = norm(vectors[one] - vectors[other]) <= limit
-        return connected_components(
-            coo_array((same[same], (one[same], other[same])), (n, n)), directed=False
-        )[1]
+        links = coo_array((same[same], (one[same], other[same])), (n, n))
+        return connected_components(links, directed=False)[1]
 
     before_a_jump = np.pad(NEARER * apart[:, :-1] < apart[:, 1:], [(0, 0), (0, 1)])
     inside = np.logical_or.accumulate(before_a_jump[:, ::-1], axis=1)[:, ::-1]

@@ -211,12 +211,8 @@ def _search(tree: Layout, batch: Batch, first: int, last: int, size: int) -> Non
             batch.node_tests[p] += 2
         to_left, to_right = (height, height + 1) if votes > 0 else (height + 1, height)
         stack[to_left, 0], stack[to_left, 1], stack[to_left, 2], stack[to_left, 3] = first, cut, row, size
-        stack[to_right, 0], stack[to_right, 1], stack[to_right, 2], stack[to_right, 3] = (
-            cut,
-            last,
-            other_row,
-            size,
-        )
+        stack[to_right, 0], stack[to_right, 1] = cut, last
+        stack[to_right, 2], stack[to_right, 3] = other_row, size
         height += 2
     _empty_queue(tree, batch, waiting)
 

@@ -74,10 +74,8 @@ def _fill(z: np.ndarray) -> np.ndarray:
         filled = _spline(z, mean)
     if len(z) > FOLDS and np.median(laid_on(filled, mean).distances) > IDENTICAL:
         rows = np.arange(len(z))
-        models = [
-            ShapeModel().fit(filled[rows % FOLDS != fold][:: len(z) // MOST_LEARNT + 1])
-            for fold in range(FOLDS)
-        ]
+        step = len(z) // MOST_LEARNT + 1
+        models = [ShapeModel().fit(filled[rows % FOLDS != fold][::step]) for fold in range(FOLDS)]
         filled += _trust(z, mean, models) * (_modelled(z, models, rows) - filled)
     return np.where(flip, filled.conj(), filled)
 

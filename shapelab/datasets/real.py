@@ -209,15 +209,13 @@ def callosum(n_points: int = 128) -> np.ndarray:
 
 
 NHANES_URL = "https://raw.githubusercontent.com/deepayan/nhanes-snapshot/6eb9ac42ee1a5e9b31e471bde4726ef9d00d631a/data/"
-NHANES_HASHES = dict(
-    map(str.split, files(__package__).joinpath("data", "nhanes.sha256").read_text("utf-8").splitlines())
-)
+_REGISTRY = files(__package__).joinpath("data", "nhanes.sha256").read_text("utf-8")
+NHANES_HASHES = dict(line.split() for line in _REGISTRY.splitlines())
 LEVELS = [*(f"T{i}" for i in range(4, 13)), *(f"L{i}" for i in range(1, 5))]
 # The tables' points trace several rims. These go once round the body: its upper plate, front, lower plate and back.
 NHANES_OUTLINE = np.r_[11, 80:93, 0, 8, 1, 12:23, 2, 9, 3, 37:52, 10, 53:58]
-FIRST_POINT = (
-    15  # columns after DXXSPX: three partial grades and six landmarks. The tables' own names are three early
-)
+# The tables' names are three columns early. From DXXSPX on, three partial grades and six landmarks come first.
+FIRST_POINT = 15
 
 
 def nhanes_folder() -> Path:

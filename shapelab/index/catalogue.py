@@ -19,18 +19,11 @@ from ..kendall.parts import match_parts
 from ..kendall.preshapes import preshape, require_weightless
 from ..kendall.starts import Reference, WholeOrders, like_the_first
 from ..shapes import Shapes
-from .metrics import (
-    Euclidean,
-    FreeStart,
-    FreeStartPart,
-    Metric,
-    Procrustes,
-    ReweightedEuclidean,
-    ReweightedProcrustes,
-    Sieve,
-    VectorMetric,
-)
+from .metrics import Euclidean, FreeStart, FreeStartPart, Procrustes, Reweighted, Sieve, VectorMetric
 from .search import Form, Found
+
+#: Which of the queries each search serves, and their forms.
+Searches = Iterator[tuple[slice, list[Form]]]
 
 
 class Catalogue(ABC):
@@ -53,7 +46,7 @@ class Catalogue(ABC):
         """The metric for the weights given at fit, if it can have a tree."""
 
     @abstractmethod
-    def searches(self, points: Points, free_start: bool, reflect: bool, weights: Any) -> Iterator[list[Form]]:
+    def searches(self, points: Points, free_start: bool, reflect: bool, weights: Any) -> Searches:
         """The forms of some queries: of all at once or, where each needs a sample of its own, of one at a time."""
 
     @abstractmethod
@@ -84,9 +77,8 @@ class Catalogue(ABC):
             Z = self.preshapes[found.positions.flat[hits]]
             Z = np.where(found.reflected.flat[hits][:, None], Z.conj(), Z)
             queries = Q[np.arange(hits.start, hits.stop) // k]
-            shifts[hits], reverse[hits] = (
-                match_starts(Z, queries) if w is None else match_parts(Z, queries, w)[0]
-            )
+            matching = match_starts(Z, queries) if w is None else match_parts(Z, queries, w)[0]
+            shifts[hits], reverse[hits] = matching
 
         in_pieces(work, n * k, PIECE // m)
         return shifts, reverse
@@ -120,18 +112,18 @@ class ProcrustesCatalogue(Catalogue):
     def metric(self, free_start: bool) -> VectorMetric | None:
         return self._fixed if not free_start else self._free if self.weights is None else None
 
-    def searches(self, points: Points, free_start: bool, reflect: bool, weights: Any) -> Iterator[list[Form]]:
+    def searches(self, points: Points, free_start: bool, reflect: bool, weights: Any) -> Searches:
         w = self.in_force(weights)
         ways = self._ways(preshape(points, w), free_start and w is None, reflect)
         if not free_start:
-            metric = self._fixed if weights is None else ReweightedProcrustes(self._sieve, weights)
-            yield [Form(metric, Q) for Q in ways]
+            metric = self._fixed if weights is None else Reweighted(self._sieve, weights)
+            yield slice(None), [Form(metric, Q) for Q in ways]
         elif w is None:
-            yield [Form(self._free, spectrum(Q)[0]) for Q in ways]
+            yield slice(None), [Form(self._free, spectrum(Q)[0]) for Q in ways]
         else:
-            for forms in zip(*ways):
+            for i, forms in enumerate(zip(*ways)):
                 part = FreeStartPart(self.preshapes, self._free.rows, w)
-                yield [Form(part, Q[None]) for Q in forms]
+                yield slice(i, i + 1), [Form(part, Q[None]) for Q in forms]
 
     def reported(self, distances: np.ndarray, weights: Any) -> np.ndarray:
         return METRICS[self.name](distances)
@@ -181,22 +173,13 @@ class EmbeddingCatalogue(Catalogue):
     def _fixed(self) -> VectorMetric:
         return Euclidean(self._rows(self._numbered, self.weights))
 
-    @cached_property
-    def _sieve(self) -> Sieve:
-        return Sieve(self._rows(self._numbered, None), self.ids)
-
     def metric(self, free_start: bool) -> VectorMetric:
         return self._fixed
 
-    def searches(self, points: Points, free_start: bool, reflect: bool, weights: Any) -> Iterator[list[Form]]:
-        if weights is None:
-            metric: Metric = self._fixed
-        elif weights.ndim == 1:
-            metric = ReweightedEuclidean(self._sieve, weights)
-        else:
-            metric = Euclidean(self._rows(self._numbered, weights))
+    def searches(self, points: Points, free_start: bool, reflect: bool, weights: Any) -> Searches:
+        metric = self._fixed if weights is None else Euclidean(self._rows(self._numbered, weights))
         ways = [self._matched(Q, free_start) for Q in self._ways(preshape(points), free_start, reflect)]
-        yield [Form(metric, self._rows(Q, self.in_force(weights))) for Q in ways]
+        yield slice(None), [Form(metric, self._rows(Q, self.in_force(weights))) for Q in ways]
 
     def reported(self, distances: np.ndarray, weights: Any) -> np.ndarray:
         weights = self.in_force(weights)

@@ -28,12 +28,12 @@ from .tree import Tree, usual_leaf_size
 LARGE = 20_000
 
 
-def _column(meta: pd.DataFrame | None, ids: np.ndarray | None, name: str, whose: str) -> pd.Index:
-    if meta is None or (name not in meta and name != "id"):
+def _column(shapes: Any, name: str, whose: str) -> pd.Index:
+    if getattr(shapes, "meta", None) is None or name not in (*shapes.meta, "id"):
         raise ValueError(
             f"to exclude by {name!r}, {whose} must be Shapes with that column of meta. For one, write shapes[[i]]"
         )
-    return pd.Index(np.asarray(meta.get(name, ids)))
+    return pd.Index(np.asarray(shapes.meta.get(name, shapes.ids)))
 
 
 class ShapeIndex(ShapeEstimator):
@@ -133,7 +133,8 @@ class ShapeIndex(ShapeEstimator):
             self._catalogue: Catalogue = EmbeddingCatalogue(points, self.weights, self.free_start_)
         else:
             self._catalogue = ProcrustesCatalogue(points, self.weights, self.free_start_, self.metric)
-        self._meta = points.meta.copy() if isinstance(points, Shapes) else None
+        meta = points.meta.copy() if isinstance(points, Shapes) else None
+        self._described = SimpleNamespace(meta=meta, ids=self._catalogue.ids)
         n = len(self._catalogue.preshapes)
         leaf_size = usual_leaf_size(n) if str(self.leaf_size) == "auto" else self.leaf_size
         self._settings = SimpleNamespace(**self.get_params())  # a later change waits for the next fit
@@ -174,14 +175,10 @@ class ShapeIndex(ShapeEstimator):
         stored, own = np.zeros(size, int), np.full(n, -1)
         if exclude is not None:
             if exclude not in self._coded:
-                self._coded[exclude] = pd.factorize(
-                    _column(self._meta, self._catalogue.ids, exclude, "the fitted shapes"),
-                    use_na_sentinel=False,
-                )
+                column = _column(self._described, exclude, "the fitted shapes")
+                self._coded[exclude] = pd.factorize(column, use_na_sentinel=False)
             stored, values = self._coded[exclude]
-            asked = _column(
-                getattr(points, "meta", None), getattr(points, "ids", None), exclude, "the queries"
-            )
+            asked = _column(points, exclude, "the queries")
             for i in np.flatnonzero(pd.isna(asked)):
                 raise ValueError(f"{specimen(points, i)} has no {exclude!r} to exclude")
             if is_numeric_dtype(asked) != is_numeric_dtype(values):
@@ -249,18 +246,9 @@ class ShapeIndex(ShapeEstimator):
         sources: list[Source] = [tree] if tree else []
         if not tree or settings.algorithm == "auto":
             sources.append(Scan(size))
-        parts, done = [], 0
-        for forms in catalogue.searches(whole, free_start, reflect, weights):
-            parts.append(
-                search(
-                    forms,
-                    k,
-                    sources,
-                    allowed and allowed.of(slice(done, done + len(forms[0].queries))),
-                    self.n_jobs,
-                )
-            )
-            done += len(forms[0].queries)
+        parts = []
+        for rows, forms in catalogue.searches(whole, free_start, reflect, weights):
+            parts.append(search(forms, k, sources, allowed and allowed.of(rows), self.n_jobs))
         found = Found(*map(np.concatenate, zip(*parts))) if len(parts) > 1 else parts[0]
         for i in np.flatnonzero(np.isinf(found.distances[:, -1])):
             left = np.isfinite(found.distances[i]).sum()
@@ -284,5 +272,5 @@ class ShapeIndex(ShapeEstimator):
             total_leaves=self.n_leaves_,
             _query_ids=points.ids if isinstance(points, Shapes) else None,
             _ids=catalogue.ids,
-            _meta=self._meta,
+            _meta=self._described.meta,
         )

@@ -142,28 +142,22 @@ class FreeStartPart(Metric):
         self.spectra, self.weights = spectra, weights / weights.max()
         self._known: dict[tuple, np.ndarray] = {}  # for the search's later rounds
 
-    def _in_cache(self, n: int) -> list[slice]:
-        """Pieces of range(n), so small that the dozen arrays of `sines` stay in the processor's cache."""
-        size = PIECE // (2 * len(self.weights)) + 1
-        return [slice(start, start + size) for start in range(0, n, size)]
+    def _in_cache(self, rows: np.ndarray) -> list[np.ndarray]:
+        """Pieces so small that the dozen arrays of `sines` stay in the processor's cache."""
+        return np.array_split(rows, 2 * len(rows) * len(self.weights) // PIECE + 1)
 
     def distances(self, queries: np.ndarray, positions: np.ndarray, limit: np.ndarray) -> np.ndarray:
-        pieces = self._in_cache(len(positions))
-        return np.hstack(
-            [match_parts(self.rows[positions[at]], queries[:1], self.weights, limit[at])[1] for at in pieces]
-        )
+        pieces = (self.rows[some] for some in self._in_cache(positions))
+        return np.hstack([match_parts(Z, queries[:1], self.weights, limit[0])[1] for Z in pieces])
 
     def squared_bounds(self, queries: np.ndarray, block: slice) -> np.ndarray:
-        key, b = (queries.tobytes(), block.start), self.spectra[block]
-        if key not in self._known:
-            bounds = [
-                sines(b[at], queries, self.weights, 1)[1].min(axis=(0, 2)) for at in self._in_cache(len(b))
-            ]
-            self._known[key] = np.hstack(bounds).clip(0)[None] ** 2
+        if (key := (queries.tobytes(), block.start)) not in self._known:
+            bounds = [sines(b, queries, self.weights, 1)[1] for b in self._in_cache(self.spectra[block])]
+            self._known[key] = np.hstack([each.min(axis=(0, 2)) for each in bounds]).clip(0)[None] ** 2
         return self._known[key]
 
 
-# Metrics for weights w that come with the query, when there is no time to weigh every stored row.
+# A metric for weights w that come with the query, when there is no time to weigh every stored row.
 #
 # Every weighted sum over a row Z is a product of Z or |Z|² with one vector. Those are found in single precision,
 # which halves the memory to be read. They only sift: the distances themselves are exact.
@@ -184,24 +178,16 @@ class Sieve:
 
 
 class Reweighted(Metric):
-    """What the two metrics below share. The greatest weight is made 1."""
+    """The rows are plain pre-shapes, and the queries weighted ones. The greatest weight is made 1."""
 
     def __init__(self, sieve: Sieve, weights: np.ndarray) -> None:
         super().__init__(sieve.rows)
         self.sieve, self.weights = sieve, weights / weights.max()
         self.slack = rounding(2 * len(weights), np.float32)
 
-    def weighted_squares(self, block: slice) -> np.ndarray:
-        """Σ w² |Z|² of each row."""
-        return self.sieve.squares[block] @ (self.weights**2).astype(np.float32)
-
     def products(self, queries: np.ndarray, block: slice) -> np.ndarray:
         """Q* (w Z) for each query Q and each row."""
         return (self.weights * queries.conj()).astype(np.complex64) @ self.sieve.single[block].T
-
-
-class ReweightedProcrustes(Reweighted):
-    """The rows are plain pre-shapes, and the queries weighted ones."""
 
     def distances(self, queries: np.ndarray, positions: np.ndarray, limit: np.ndarray) -> np.ndarray:
         try:
@@ -212,20 +198,9 @@ class ReweightedProcrustes(Reweighted):
 
     def squared_bounds(self, queries: np.ndarray, block: slice) -> np.ndarray:
         """A weighted query is centred, so its fit to w · (Z − c) is the same as to w · Z."""
-        squares = self.weighted_squares(block)
+        squares = self.sieve.squares[block] @ (self.weights**2).astype(np.float32)  # Σ w² |Z|²
         at_centroid = np.abs(self.products(self.weights / norm(self.weights), block)) ** 2  # ‖w c‖²
         # Take the size as small, and the fit as good, as rounding allows.
         size = np.sqrt(np.maximum(squares * (1 - 3 * self.slack) - at_centroid, np.finfo(np.float32).tiny))
         fits = np.abs(self.products(queries, block)) + self.slack * np.sqrt(squares)
         return 2 - 2 * fits / size
-
-
-class ReweightedEuclidean(Reweighted):
-    """The rows are e(Z), and the queries w · e(Z)."""
-
-    def distances(self, queries: np.ndarray, positions: np.ndarray, limit: np.ndarray) -> np.ndarray:
-        return norm(queries - self.weights * self.rows[positions])
-
-    def squared_bounds(self, queries: np.ndarray, block: slice) -> np.ndarray:
-        squares = norm(queries)[:, None] ** 2 + self.weighted_squares(block)
-        return squares * (1 - 2 * self.slack) - 2 * self.products(queries, block).real

@@ -58,10 +58,8 @@ class Tree:
         """The candidates that queries need for each hit: 1 if the bounds are exact, and more if they are loose."""
         rows, (queries, k, count) = self.metric.rows, TRIAL
         asked = rows[:: len(rows) // queries + 1].copy()
-        no_limit = np.full(len(asked), np.inf)
-        found = self.candidates(
-            Request([Form(self.metric, asked)], no_limit, None), min(count, len(rows)), n_jobs
-        )
+        request = Request([Form(self.metric, asked)], np.full(len(asked), np.inf), None)
+        found = self.candidates(request, min(count, len(rows)), n_jobs)
         radius = np.sort(found.distances[..., 0])[:, :k].max(axis=1, keepdims=True)
         vectors = self.metric.vectors(rows[found.positions.ravel()]).reshape(*found.positions.shape, -1)
         bounds = np.linalg.norm(vectors - self.metric.vectors(asked)[:, None], axis=2)

@@ -18,9 +18,8 @@ SLACK = 1e-12  # in a squared size: more than the rounding of its correlations
 
 def correlations(fixed: np.ndarray, spectra: np.ndarray) -> np.ndarray:
     """Σⱼ conj(fixed[j]) z[s + j], and then the same with z[s − j], for every start s: (2, …, m), from z's spectra."""
-    both_ways = np.stack([fixed, backwards(fixed)]).reshape(
-        2, *(1,) * (spectra.ndim - fixed.ndim), *fixed.shape
-    )
+    fixed = fixed[(None,) * (spectra.ndim - fixed.ndim)]
+    both_ways = np.stack([fixed, backwards(fixed)])
     return fft.ifft(fft.fft(both_ways).conj() * spectra, norm="ortho", overwrite_x=True)
 
 
@@ -39,9 +38,8 @@ def sines(b: np.ndarray, Q: np.ndarray, w: np.ndarray, finer: int) -> tuple[np.n
     (n, m), spacing = b.shape, 2 * np.pi / (b.shape[1] * finer)
     moved = b[:, None] * waves(spacing * np.arange(finer + 1), m)
     z = fft.ifft(moved, norm="ortho")
-    lengths = fft.fft(
-        squared(z[:, :-1]) + 1j * squared(np.diff(z, axis=1)), norm="ortho"
-    )  # two real ones at once
+    # One complex transform serves for two real ones.
+    lengths = fft.fft(squared(z[:, :-1]) + 1j * squared(np.diff(z, axis=1)), norm="ortho")
     pairs = (w * Q[:, None], moved[:, :-1]), (w**2 / norm(w), moved[:, :-1]), (w**2, lengths)
     fits, centroids, sums = (correlations(*pair).mT.reshape(2, n, -1) for pair in pairs)
 
@@ -79,20 +77,15 @@ def match_parts(
     at_starts, bounds = sines(b, Q, w, OVERSAMPLING)
     opposed, row, start = np.nonzero(bounds <= np.minimum(at_starts.min(axis=(0, 2)), limit)[:, None])
 
-    b, Q, w = (
-        b[row],
-        backwards(Q[row % len(Q)], opposed),
-        backwards(np.broadcast_to(w, (len(row), m)), opposed),
-    )
+    b, Q = b[row], backwards(Q[row % len(Q)], opposed)
+    w = backwards(np.broadcast_to(w, b.shape), opposed)
     t = (start + 0.5) / OVERSAMPLING
     for _ in range(NEWTON_STEPS):
         before, here, after = _squared_sines(b, t + NUDGE * np.array([[-1], [0], [1]]), Q, w)
-        curvature = np.maximum(before - 2 * here + after, np.finfo(float).tiny)
-        t = (
-            t
-            + np.clip(NUDGE * (before - after) / 2, -curvature / OVERSAMPLING, curvature / OVERSAMPLING)
-            / curvature
-        )
+        # Where the curve is too flat for Newton, go downhill by one step of the grid.
+        fall = NUDGE * (before - after) / 2
+        curvature = np.maximum(before - 2 * here + after, OVERSAMPLING * np.abs(fall))
+        t = t + fall / (curvature + np.finfo(float).tiny)
     least = 2 * np.sin(np.arcsin(np.sqrt(_squared_sines(b, t, Q, w).clip(0, 1))) / 2)
 
     shift, reverse, gaps = np.zeros(n), np.zeros(n, bool), np.full(n, np.inf)

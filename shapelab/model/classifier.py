@@ -46,9 +46,8 @@ def _held_out(
 
     The classes' means and covariances are fitted afresh. The alignment and the prior, which are few numbers, are not.
     """
-    by_class = pd.unique(
-        units[np.lexsort([units, labels])]
-    )  # dealt out in this order, each fold has its share
+    # Dealt out in the order of their classes, the units give each fold its share of each.
+    by_class = pd.unique(units[np.lexsort([units, labels])])
     fold = by_class.argsort()[units] % FOLDS
     scores, positions = [np.empty((len(Rules.NAMES), 0, labels.max() + 1))], [labels[:0]]
     for each in np.unique(fold)[: FOLDS * MOST_HELD_OUT // len(v) + 1]:
@@ -235,9 +234,8 @@ class Rules:
         variance = np.sum(np.abs(deviations) ** 2) / (r * 2 * v.shape[1]) + prior.floor
         axes = Axes("x and y", np.ones(v.shape[1]))
         root = axes.coordinates(deviations) / np.sqrt(r)
-        ridged = [
-            Covariance(axes, np.full(root.shape[1], ridge * variance), root, root[:0]) for ridge in RIDGES
-        ]
+        noise, no_poses = np.full(root.shape[1], variance), root[:0]
+        ridged = [Covariance(axes, ridge * noise, root, no_poses) for ridge in RIDGES]
         self.pooled = [prior.posterior(deviations, r), *ridged]
         own = (v - self.centres[labels]) * np.sqrt(weights)[:, None]
         whitened = [self.pooled[0].whiten(compressed(own[labels == c])) for c in range(len(self.sizes))]

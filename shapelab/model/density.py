@@ -180,9 +180,8 @@ class ShapeModel(DensityMixin, ShapeEstimator):
         """
         check_is_fitted(self)
         checks.require_memory(checks.count("n", n) * self.mean_.nbytes, f"{n:,} samples")
-        return marked(
-            as_points(self._density.sample(n, checks.generator(random_state))), self._reference.free_start
-        )
+        draws = self._density.sample(n, checks.generator(random_state))
+        return marked(as_points(draws), self._reference.free_start)
 
     @one_blas_thread()
     def reconstruct(self, points: Points) -> Any:

@@ -35,9 +35,7 @@ STEPS = 8  # of measuring and moving; more would move no point by a noticeable a
 MEANS = 2  # rounds of sliding to the mean and taking the mean again
 # A gap stays between these multiples of the template's, so that points keep their order and skip no part.
 LEAST_GAP, MOST_GAP = 0.1, 2
-LOST = (
-    0.06  # in radii: a tip that is cut back by more than this gets a point. A right angle of 64 points is not
-)
+LOST = 0.06  # in radii: a tip that is cut back by more gets a point. A right angle among 64 points is not
 
 
 class Tracks:
@@ -49,9 +47,7 @@ class Tracks:
         steps = np.abs(np.diff(self.paths, prepend=self.paths[:, :1]))
         self.lengths = np.maximum(steps.sum(axis=1, keepdims=True), np.finfo(float).tiny)
         self.fractions = steps.cumsum(axis=1) / self.lengths
-        self.inner = (
-            slice(None) if closed else slice(1, -1)
-        )  # on an open track, the first and last points stay
+        self.inner = slice(None) if closed else slice(1, -1)  # the ends of an open track stay
 
     def at(self, fractions: np.ndarray) -> np.ndarray:
         """The positions (n, p) that far along."""
@@ -172,10 +168,8 @@ def _curve_runs(z: np.ndarray, T: np.ndarray, arcs: list[list[int]], pins: np.nd
     for arc in arcs:
         closed = arc[:2] == arc[-2:]
         points = np.array(arc[:-2] if closed else arc)
-        tracks, usual = (
-            Tracks(z[:, points], closed),
-            Tracks(T[None, points], closed).fractions[0, : len(points)],
-        )
+        tracks = Tracks(z[:, points], closed)
+        usual = Tracks(T[None, points], closed).fractions[0, : len(points)]
         own_pins = pins[:, points] & np.isin(points, points[tracks.inner])
         runs.append(Run(points, tracks, usual, tracks.fractions[:, : len(points)], own_pins))
     return runs
@@ -210,15 +204,13 @@ def warp_modes(T: np.ndarray) -> np.ndarray:
     m, unit = len(T), T / T.std()
     knots = slice(None, None, int(np.ceil(m / KNOTS)))
     apart = np.abs(unit[:, None] - unit[knots])
-    kernel = np.sum(
-        [spread**2 * np.exp(-0.5 * (apart / width) ** 2) for width, spread in WARPS.items()], axis=0
-    )
+    gaussians = [spread**2 * np.exp(-0.5 * (apart / width) ** 2) for width, spread in WARPS.items()]
+    kernel = np.sum(gaussians, axis=0)
     variances, vectors = np.linalg.eigh(kernel[knots])
     detail = ROUGHNESS**2 * max(m / USUAL_POINTS, 1)
     kept = variances * m / len(variances) > FAINT * detail
-    bends = (
-        kernel @ vectors[:, kept] / np.sqrt(variances[kept])
-    )  # Nyström's: bends · bendsᵀ is the whole kernel
+    # Nyström's formula: bends · bendsᵀ is the kernel among all the points.
+    bends = kernel @ vectors[:, kept] / np.sqrt(variances[kept])
     modes = np.column_stack([bends, np.ones(m), unit])  # moving, turning and scaling are all but free
     return np.hstack([modes, 1j * modes]) / np.sqrt(detail)
 

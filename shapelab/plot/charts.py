@@ -44,10 +44,8 @@ def _draw_glyphs(ax: Axes, space: Morphospace, pair: list[int], grid: int, look:
     low, high = box_around(as_z(space.scores[:, pair]), 0.02, square=False)
     size, middle = high - low, (low + high) / 2
     step = max(size.real, size.imag) / grid
-    xs, ys = (
-        middle.real + step * _centred_steps(size.real, step),
-        middle.imag + step * _centred_steps(size.imag, step),
-    )
+    xs = middle.real + step * _centred_steps(size.real, step)
+    ys = middle.imag + step * _centred_steps(size.imag, step)
     sites = places = (xs + 1j * ys[:, None]).ravel()
     aside = loose_points(look.shape[1], look).any() or len(space.scores) > CROWD
     if aside:
@@ -177,16 +175,8 @@ def morphospace(
     if values.nunique() > len(ROLES) and pd.api.types.is_numeric_dtype(values) and not regions:
         scale = colormaps["viridis"].with_extremes(bad=COLORS["other"])
         numbers = values.to_numpy(float, na_value=np.nan)
-        cloud = ax.scatter(
-            scores[:, 0],
-            scores[:, 1],
-            c=numbers,
-            s=_dot_area(len(scores)),
-            lw=0,
-            zorder=3,
-            cmap=scale,
-            plotnonfinite=True,
-        )
+        (x, y), area = scores.T, _dot_area(len(scores))
+        cloud = ax.scatter(x, y, c=numbers, s=area, lw=0, zorder=3, cmap=scale, plotnonfinite=True)
         ax.figure.colorbar(cloud, ax=ax, label=(name or "") + (" (grey: unknown)" if values.hasnans else ""))
     else:
         dots = _draw_groups(ax, scores, values, regions)

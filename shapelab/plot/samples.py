@@ -197,9 +197,8 @@ def gallery(
         labels = per_specimen(sample, labels)
     else:
         labels = sample.ids if isinstance(shapes, Shapes) else [""] * n
-    labels = [
-        "\n".join(fill(line, CAPTION, max_lines=4) for line in str(label).splitlines()) for label in labels
-    ]
+    lines = (str(label).splitlines() for label in labels)
+    labels = ["\n".join(fill(line, CAPTION, max_lines=4) for line in each) for each in lines]
     columns = min(checks.count("columns", columns), n)
     pitch = 1.02 + 0.15 * max(len(label.splitlines()) for label in labels)
     rows = math.ceil(n / columns)

@@ -165,9 +165,8 @@ class QueryExplorer(Explorer):
         if name == "find" and self.find.strip():
             self.find_next()
         elif name == "only":
-            self._only = (
-                _matching(self._text, self.only) if self.only.strip() else np.ones(len(self.shapes), bool)
-            )
+            everyone = np.ones(len(self.shapes), bool)
+            self._only = _matching(self._text, self.only) if self.only.strip() else everyone
         elif name == "specimen":
             self._z = as_z(self.shapes[self.specimen])
             self._grip, self._last = 0, self._z[0]

@@ -92,11 +92,9 @@ class SegmentationExplorer(Explorer):
     @property
     def corrected(self) -> Shapes:
         found = Shapes([self.outline], [self._name], closed=True, y_down=True, images=[self._image])
-        return (
-            slide(found, self._source.template_, pins=self.pins)
-            if isinstance(self._source, Segmenter)
-            else found
-        )
+        if not isinstance(self._source, Segmenter):
+            return found
+        return slide(found, self._source.template_, pins=self.pins)
 
     def controls(self) -> list[dict[str, Any]]:
         return [

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import io
 import math
+import re
 import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
@@ -43,11 +44,10 @@ def still(panels: list[Panel], tiles: list[Panel], status: str, name: str) -> by
     def place(picture: Panel, x: float, top: float, width: float, tall: float, size: float) -> None:
         ax = figure.add_axes((x / WIDTH, 1 - (top + tall) / height, width / WIDTH, tall / height))
         half = int(LETTERS * (width if tiles else WIDTH) / size / 2)
-        lines = [
-            line if len(line) <= 2 * half else f"{line[: half - 1]}…{line[-half:]}"
-            for line in picture.title.splitlines()
-        ]
-        panel(picture, ax).set_title("\n".join(lines), size=size, pad=2, parse_math=False)
+        shortened = re.sub(
+            f"(.{{{half - 1}}}).{{2,}}(.{{{half}}})", r"\1…\2", picture.title
+        )  # each long line
+        panel(picture, ax).set_title(shortened, size=size, pad=2, parse_math=False)
 
     for i, picture in enumerate(panels):
         place(picture, 0.2 if tiles else 4.25 + (side + 0.5) * (i - len(panels) / 2), 0.3, side, large, 9)
