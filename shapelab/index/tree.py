@@ -10,14 +10,14 @@ import numpy as np
 from .._utils.threads import PIECE, in_pieces, thread_count
 from ..kendall.distances import NEAR
 from .kdtree import build
-from .metrics import Procrustes, VectorMetric, some_of
+from .metrics import Euclidean, Procrustes, VectorMetric, some_of
 from .search import Candidates, Form, Request, exact_distances
 
 HOME = 256  # shapes that a query searches alone, for a tight limit, before it joins the rest of its batch
 BATCH = (32, 1024)  # queries: fewer do not repay waking a thread, and more would keep Ctrl-C waiting
 # The queries, hits and candidates of a trial search, which takes a tenth of the building.
 TRIAL = (128, 10, 40)
-SETTLED = 0.99  # the share of its queries that one round should settle, since a second costs each several times more
+SETTLED = 0.9  # the share of its queries that one round should settle: the quickest that we timed
 CACHE_LINE = 64  # bytes
 
 
@@ -97,11 +97,11 @@ class Tree:
 
 
 def _distances(form: Form, positions: np.ndarray, radius: np.ndarray, n_jobs: int | None) -> np.ndarray:
-    """As `exact_distances`. The usual metric has a compiled twin."""
-    from .._fast.walk import least_gaps
+    """As `exact_distances`. The usual metrics have a compiled twin."""
+    from .._fast.walk import gaps_to
 
-    if isinstance(form.metric, Procrustes):
-        return least_gaps(form.queries, form.metric.rows, positions, NEAR)
+    if isinstance(form.metric, Procrustes | Euclidean):
+        return gaps_to(form.queries, form.metric.rows, positions, isinstance(form.metric, Procrustes), NEAR)
     return exact_distances(form, positions, radius, n_jobs)
 
 
@@ -130,8 +130,8 @@ def _aligned(array: np.ndarray, order: np.ndarray | None = None) -> np.ndarray:
 RADIUS = 16_000  # of the ball, in steps: a difference then fits in 16 bits, and a squared distance in 31
 GROUP = 32  # codes are padded with zeros to a multiple of this many coordinates, one line of the cache
 MOST_AXES = 256  # further principal axes hold too little variance to tighten a bound
-BULK = 0.995  # the ball holds this share of the vectors, so that outliers do not coarsen the steps
-ROOM = 1.25  # and is this much wider, so that few queries lie outside it
+BULK = 0.995  # of the vectors; the rest are outliers, which must not coarsen the steps
+ROOM = 2  # the ball is this much wider than the bulk, since a query outside it needs many candidates
 SINGLE = 0.5  # steps; more than the rounding of single precision adds to a code's error
 LEAST_RADIUS = 1e-9  # with finer steps, the rounding of the vectors themselves would show
 
