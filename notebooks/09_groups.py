@@ -438,6 +438,9 @@ plt.show()
 # arrows to see where. Many short arrows that agree in direction, as here, are the trace of an alignment. Some of
 # the mice's orange stretches may be such a trace of their spinous process.
 #
+# Flips need units to flip. If a group is only one or two sites with many shapes each, nothing tells its mean from those
+# sites' own quirks, and both tests refuse.
+#
 # `local_differences` adjusts for nothing. If your groups differ in size, then so will the places where shape
 # changes with size: exercise 3 takes that out.
 #

@@ -30,6 +30,12 @@ AT_ONCE = 2**21  # numbers in a batch of flips: enough for a quick product, in l
 ROUNDING = 1e-10  # relative: statistics that differ by less are tied, and a variance that is smaller is none
 NOTHING_LEFT = 1e-9  # of the sum that a sandwich is subtracted from: less is rounding
 MOST_LEVERAGE = 0.9  # a row that is fitted more closely than this has no residual left to make up for it
+CLUSTERED = (
+    1.5  # times its variance for lone shapes: an effect with more depends on how its units are made up
+)
+FEWEST_UNITS = (
+    7.5  # that such an effect must rest on: four against four do. With fewer, the flips were too bold
+)
 MOST_UNITS = 1000  # of `anova`; more are flipped in this many bundles, at no noticeable cost in power
 SAME_SIZE = 1e-3  # a spread of log sizes under this is the rounding of sizes that were made equal
 NEAR_UNIT = 0.05  # shapes this near to the origin and to unit size have been aligned
@@ -48,6 +54,9 @@ class Flips:
         (n, k), self.q, self.units = X.shape, q, units.max() + 1
         checks.require_memory(32 * self.units * k * E.shape[1], "a model with this many columns")
         members = csr_array((np.ones(n), (units, np.arange(n))))
+        # If each unit strayed as one, it would add this much to the effect. A few must not add it all.
+        parts = np.sum((members @ X[:, :q]) ** 2, axis=1)
+        self.hangs_on_few = parts.sum() > CLUSTERED * q and parts.sum() ** 2 < FEWEST_UNITS * parts @ parts
         # A row with leverage h draws the fit towards itself, and its residual has lost that share of its variance.
         Q = X[:, :q] / np.sqrt(1 - np.minimum(np.sum(X**2, axis=1, keepdims=True), MOST_LEVERAGE))
 
@@ -77,9 +86,10 @@ class Flips:
     ) -> tuple[np.ndarray, np.ndarray]:
         """The real statistics, and their p-values against the greatest statistic of each of `count` random flips."""
         real = self(np.ones((1, self.units)))
-        if real[1].sum() <= NOTHING_LEFT * self.squares[0].real.sum():
+        if self.hangs_on_few or real[1].sum() <= NOTHING_LEFT * self.squares[0].real.sum():
             raise ValueError(
-                f"there are too few units to test {what}: they leave no variation to compare it with"
+                f"there are too few units to test {what}. Individuals belong in unit=, and not in "
+                "the formula. If a group has only a few, `average` each first"
             )
         batch = max(AT_ONCE // max(self.sums.shape), 1)
         greatest = []

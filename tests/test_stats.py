@@ -267,3 +267,13 @@ def test_bundles_of_units_keep_the_level_and_find_a_real_effect(rng):
 def test_the_order_of_the_sample_changes_no_p_value(brains, rng):
     for test in sl.anova, sl.local_differences:
         assert_allclose(*(test(x, "sex", 99, 0) for x in (brains, brains[rng.permutation(68)])), atol=1e-9)
+
+
+@pytest.mark.parametrize("sites", [1, 2, 3])
+def test_a_group_of_a_few_large_units_is_refused(mice, sites, rng):
+    unit = np.r_[np.repeat(range(sites), 10), sites : sites + 20]
+    shapes = sl.Shapes(mice.points[unit] + rng.normal(0, 1, (len(unit), 60, 2)), unit, {"g": unit < sites})
+    for test in sl.anova, sl.local_differences:
+        with pytest.raises(ValueError, match="too few units.*`average`"):
+            test(shapes, "g", unit="id")
+    assert sl.anova(sl.average(shapes, "id"), "g", 99, 0).loc["g", "p"] > 0.05
