@@ -320,7 +320,9 @@ print(f"by the fit alone, {np.mean(squares.argmin(axis=0)):.0%} are misnumbered"
 # So let the sample say how far pose can be trusted. Count the outlines that lie at about each turn, and choose the
 # way with the greatest
 #
-# $$-\frac{d}{2} \cdot \frac{\text{gap}^2}{\text{the least gap}^2} + \log(\text{the count at its turn}).$$
+# $$-\frac{d}{2} \cdot \frac{\text{gap}^2}{\text{the least gap}^2} + \log(1 + \text{the count at its turn}),$$
+#
+# where the gap is the partial distance from the mean, and the 1 lets an outline lie where no other does.
 #
 # This is Bayes's rule. The first term is a Gaussian log-likelihood, for outlines that differ in about $d = 6$ ways. The
 # second is the prior. Count again, and repeat.

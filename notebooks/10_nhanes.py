@@ -91,9 +91,9 @@ for n in 130, 1300, len(vertebrae):
     )
 
 # %% [markdown]
-# It matters most in a small archive. `exclude="subject"` forbids it, and `where=` limits the hits to any part of
-# the archive. Both are exact. We also deal the *people* into two halves. Whatever is learnt comes from the first,
-# and every score from the second.
+# That happens often in a small archive, and hardly at all in this whole one. `exclude="subject"` forbids it, and
+# `where=` limits the hits to any part of the archive. Both are exact. We also deal the *people* into two halves.
+# Whatever is learnt comes from the first, and every query from the second.
 
 # %%
 people = np.random.default_rng(0).permutation(np.unique(subject))
@@ -335,6 +335,8 @@ plt.show()
 #
 # ## Explore
 #
+# This `QueryExplorer` holds the whole archive, and leaves out the query's own subject.
+#
 # **Try:** press *Next* to go from one severe fracture to another. Under *Only*, type `grade=0`, to see the sound
 # vertebrae that look most like it, or `level=T12`. Paint an end plate.
 #
@@ -392,7 +394,7 @@ with sl.widgets.solution():
 # %% [markdown]
 # ## Reading
 #
-# In the library, `shapelab/datasets/real.py` fetches the data, `index/search.py` has the filters, and
+# In the library, `shapelab/datasets/real.py` fetches the data, `Filter` in `index/search.py` strikes out hits, and
 # `evaluation.py` the scores.
 #
 # - The data are those of the US National Center for Health Statistics, NHANES 2013–2014. They are for

@@ -284,7 +284,8 @@ def _curves_among(curves: list[list[int]], kept: np.ndarray) -> list[list[int]] 
 def per_specimen(shapes: Shapes, values: Any) -> pd.Series:
     """A value for each specimen: those given, or the column of `meta` that is named. A Series of ids is matched."""
     if isinstance(values, str):
-        return shapes.meta[checks.choice("the column of meta", values, list(shapes.meta))]
+        checks.choice("the column of meta", values, [*shapes.meta, "id"])
+        return shapes.meta.get(values, pd.Series(shapes.ids))
     if isinstance(values, pd.Series) and values.index.is_unique and set(shapes.ids) <= set(values.index):
         values = values.loc[shapes.ids]
     if len(values) != len(shapes):

@@ -94,7 +94,7 @@ def average(shapes: Points, by: Any) -> Shapes:
     shapes : Shapes or array_like of shape (n, m, 2)
         The sample.
     by : str or sequence of length n
-        A label for each shape, or the name of a column of `meta`.
+        A label for each shape, or the name of a column of `meta`, or "id".
 
     Returns
     -------
@@ -121,4 +121,6 @@ def average(shapes: Points, by: Any) -> Shapes:
         mean = procrustes_mean(matched_preshapes(z[rows], free_start=free_start), unique=False)
         means[code] = mean * sizes[rows].mean() + centroid(z[rows]).mean()
     is_constant = (shapes.meta.astype(str).groupby(codes).nunique(dropna=False) == 1).all()
-    return like(shapes, means, ids=list(labels), meta=groups.head(1).loc[:, is_constant], images=None)
+    return like(
+        shapes, means, ids=list(map(str, labels)), meta=groups.head(1).loc[:, is_constant], images=None
+    )

@@ -136,6 +136,8 @@ class EmbeddingCatalogue(Catalogue):
         m = self.preshapes.shape[1]
         if np.ndim(weights) == 2 and np.shape(weights)[1] == 2 * m and np.any(weights):
             return checks.numbers("weights", weights)
+        if np.ndim(weights) == 2 and np.shape(weights) != (m, m):
+            raise ValueError(f"a matrix of weights must be ({m}, {m}) or (d, {2 * m}), and not all 0")
         return checks.point_weights(weights, m, matrix=True)
 
     @cached_property

@@ -213,14 +213,15 @@ class ShapeIndex(ShapeEstimator):
         k : int
             The number of neighbours.
         weights : array_like of shape (m,), optional
-            These take the place of the weights given at fit, and are served by a scan.
+            These take the place of the weights given at fit, and are served by a scan. To search free-start
+            outlines by a fragment, use a Procrustes metric, whose weights belong to the query's own points.
         reflect : bool, optional
             This takes the place of the index's own `reflect`.
         where : array_like of bool, of shape (n,), optional
             Which of the fitted shapes may be hits.
         exclude : str, optional
             A column of `meta`, such as the subject, or "id". No hit shares the query's value in it, so the queries must
-            be `Shapes` that have it too.
+            be `Shapes` that have it too. Ids that were never given are positions, and mean nothing across two samples.
 
         Returns
         -------

@@ -2,7 +2,7 @@
 
 A nearly symmetric outline fits the mean in several ways, each at its own turn. We take the way with the greatest
 
-    −(d / 2) · gap² / (the least gap²) + log(the number of the sample's outlines that lie at about that turn).
+    −(d / 2) · gap² / (the least gap²) + log(1 + the number of outlines that lie at about that turn).
 
 If the sample lies every way, the second term is the same for all, and the fit decides. If it lies one way, an outline
 is turned only for a much better fit.

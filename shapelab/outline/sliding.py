@@ -256,12 +256,14 @@ def slide(shapes: Points, to: Points | None = None, *, pins: Iterable[int] = ())
     Parameters
     ----------
     shapes : Shapes or array_like of shape (n, m, 2)
-        A sample, or one shape. A bare array is taken for closed outlines.
+        A sample, or one shape. A bare array is taken for closed outlines, so for one shape with `curves`, pass
+        `shapes[[i]]`. Screen first: a mirrored outline is slid like any other.
     to : Shapes or array_like of shape (m, 2), optional
         The template; by default the sample's mean. Samples that are slid to one template can be compared. For closed
         outlines it may have another number of points, which the result then has. Starts are matched as in `correspond`.
     pins : list of int, optional
-        Points of the given shapes that the results must pass through.
+        Points of the given shapes that the results must pass through. The nearest slid point takes each one's place. To
+        fix a landmark with its number, end a curve at it.
 
     Returns
     -------
@@ -297,6 +299,8 @@ def slide(shapes: Points, to: Points | None = None, *, pins: Iterable[int] = ())
     else:
         first, (shift, reverse) = _matched_outlines(Z, given, has_free_start(shapes, to))
     m = len(first)
+    if pinned[0].sum() > m:
+        raise ValueError(f"there are more pins than the template's {m} points")
 
     def slid(chosen: np.ndarray, T: np.ndarray) -> np.ndarray:
         result, modes = z[chosen] if curves else np.empty((len(chosen), m), complex), warp_modes(T)

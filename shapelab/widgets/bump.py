@@ -15,7 +15,7 @@ from .base import Explorer, View, button, complete_ones, slider
 
 FEWEST, MOST = 4, 100  # in each group: four give 35 arrangements, just enough for p ≤ 0.05
 LEVEL = 0.05
-SHUFFLES = 199  # enough to tell 0.05 from 0.1
+FLIPS = 199  # enough to tell 0.05 from 0.1
 DRAWS = 10  # of the groups, at each move: they show how often the bump is found, and still follow the pointer
 NEAR = 1.5  # widths from the bump's middle: a point this near is at its place
 MAGNIFY = 4  # the arrows, since a bump that is hard to find is hard to see
@@ -101,10 +101,10 @@ class BumpExplorer(Explorer):
         mean, look, (bump, near) = self._mean, self.shapes, self._bump()
         samples = [self._split(bump, self._seed + draw) for draw in range(DRAWS)]
         alone = range(2 * self.size)
-        tables = [local_differences(sample, "group", SHUFFLES, self._seed, unit=alone) for sample in samples]
+        tables = [local_differences(sample, "group", FLIPS, self._seed, unit=alone) for sample in samples]
         self.sample, self.table = samples[0], tables[0]
         self.found = float(np.mean([(table["p"][near] <= LEVEL).any() for table in tables]))
-        whole = anova(self.sample, "group", SHUFFLES, self._seed, unit=alone).loc["group", "p"]
+        whole = anova(self.sample, "group", FLIPS, self._seed, unit=alone).loc["group", "p"]
 
         box = box_around(mean, 0.15)
         title = "The mean, and the bump that is planted (green)"

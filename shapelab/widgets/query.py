@@ -197,10 +197,11 @@ class QueryExplorer(Explorer):
         self.query = as_points(z).copy()
         self.weights = np.where(painted, 1, UNPAINTED) if painted.any() else None
         allowed = self._only
-        if self.leave_out != NOTHING:
+        if self.leave_out not in (NOTHING, ""):
             column = self._text[self.leave_out]
             allowed = allowed & (column != column[self.specimen]).to_numpy()
-        k = int(np.clip(allowed.sum(), 1, self.k))
+        if not (k := int(min(allowed.sum(), self.k))):
+            raise ValueError("“Only” and “Leave out” leave no specimen between them")
         self.hits = hits = self._index.query(z, k, self.weights, reflect=self.reflect, where=allowed)
         image = None if shapes.images is None else shapes.images[self.specimen]
         title = f"Query: {shapes.ids[self.specimen][:LONGEST_ID]}"
