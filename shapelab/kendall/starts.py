@@ -32,7 +32,7 @@ UNLIKE = 0.2  # with a greater gap, an outline is of another kind than the mean,
 CLEAR = 1.5  # the fit alone decides if every other way leaves this many times the gap²
 OFTEN, SEVERAL = 1 / 3, 5  # the user is told if it does not decide for this share of a sample, and this many
 REFERENCE_SHAPES = 500  # enough for a mean whose error is a twentieth of the sample's spread
-ROUNDS = 4  # of matching and averaging; by then the mean has forgotten the outline that it began as
+ROUNDS = 6  # of matching and averaging; by then the mean has forgotten the outline that it began as
 RECOUNTS = 10  # of choosing the ways and counting their turns again; by then few choices change
 
 
@@ -188,16 +188,18 @@ def template(T: np.ndarray, Z: np.ndarray | None = None, numbered: bool = False)
 
 
 def _averaged(
-    a: np.ndarray, b: np.ndarray, as_they_lie: int
+    a: np.ndarray, b: np.ndarray, as_they_lie: bool
 ) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
-    """Match spectra b (n, m) to a, and make their mean the next a. In the first rounds they may be taken as they lie.
+    """Match spectra b (n, m) to a, and make their mean the next a.
 
+    At first, they are taken as they lie or else by the fit alone.
     Returns the mean log-probability of the result, its a, its counts, and where the fit does not decide.
     """
     for done in range(ROUNDS + 1):
         ways = Ways.of(a, b)
         counts = ways.recounted(np.zeros(len(ANGLES)))
-        chosen = (ways.rows, ways.fits.real.argmax(axis=1)) if done < as_they_lie else ways.chosen(counts)
+        guess = ways.fits.real.argmax(axis=1) if as_they_lie else ways.squares.argmin(axis=1)
+        chosen = (ways.rows, guess) if done < ROUNDS // 2 else ways.chosen(counts)
         if done < ROUNDS:
             t, opposed, _ = ways.starts(a, b, chosen)
             a = turned_onto(backwards(b * waves(t, b.shape[1]), opposed), a).sum(axis=0)
@@ -217,7 +219,7 @@ def reference_of(points: Points, free_start: bool = False) -> Reference:
         return Reference(mean, counted(np.angle(np.vecdot(mean, some))), free_start=False)
     b, clockwise = spectrum(some)
     # Either first guess can hold on to its own mistake, so try both: that pose says nothing, and that it says all.
-    trials = [_averaged(b[middle], b, as_they_lie) for as_they_lie in (0, ROUNDS // 2)]
+    trials = [_averaged(b[middle], b, as_they_lie) for as_they_lie in (False, True)]
     _, a, counts, doubts = max(trials, key=lambda trial: trial[0])
     mean = backwards(fft.ifft(a, norm="ortho"), clockwise[middle])
     # If the fit decided for all of these, it is left to decide for new outlines too.
