@@ -111,6 +111,8 @@ def _wanted(found: list[Record], outlines: bool) -> list[Record]:
 
 def _unless_photographs(images: list[Path], records: dict[Path, list[Record]]) -> list[Path]:
     """The images to read as masks. Beside tracings, which tables need not be, they are the photographs."""
+    if not images:
+        return []
     traced = [(file, r) for file, found in records.items() for r in found if r.y_down is not None]
     named = {
         n for file, r in traced for n in (file.stem, r.id, PureWindowsPath(str(r.meta.get("image"))).stem)

@@ -1,6 +1,7 @@
 """The text formats of digitising programs: TPS, .pts, NTS, and StereoMorph's, which only looks like XML."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import PureWindowsPath
 
@@ -53,7 +54,7 @@ def _blocks_of_xy(blocks: list[Block], decimal: str | None) -> np.ndarray:
     return np.concatenate([_rows_of_xy(block, decimal) for block in with_progress(blocks, "Reading")])
 
 
-def _records(text: str) -> list[list[Key]]:
+def _records(text: str) -> Iterator[list[Key]]:
     """The keys of each record."""
     if not (first := LM.search(text)):
         raise ValueError("line 1: no LM= line, so this is not a TPS file")
@@ -62,15 +63,16 @@ def _records(text: str) -> list[list[Key]]:
         if is_key or numbers_in(row.split()) == len(row.split()) > 1:
             raise ValueError(f"line {line}: {row[:40]!r} comes before the first LM=")
     parts = KEY.split("\n" + text[first.start() :])  # the pattern starts at a line end, which is fast to find
-    records, line = list[list[Key]](), line_at(text, first.start())
+    keys, line = list[Key](), line_at(text, first.start())
     for name, value, body in zip(map(str.lower, parts[1::3]), parts[2::3], parts[3::3]):
         if name == "lm3":
             raise three_d(f"line {line}: a TPS record with LM3=")
-        if name == "lm":
-            records.append([])
-        records[-1].append((line, name, value.strip(), body))
+        if name == "lm" and keys:
+            yield keys
+            keys = []
+        keys.append((line, name, value.strip(), body))
         line += body.count("\n") + 1
-    return records
+    yield keys
 
 
 def _record(keys: list[Key], decimal: str | None) -> tuple[Record, list[Block]]:
