@@ -115,7 +115,7 @@ class BasisExplorer(Explorer):
         self.entropy = sum(costs[node] for node in self.nodes)
         box = 0j, complex(1, ROW * (self._levels + 1))
         middles = [complex((index + 0.5) / 2**level, ROW * (level + 0.5)) for level, index in sorted(costs)]
-        title = "The packet tree, root at the top, with entropies"
+        title = "The packet tree from its root, with entropies"
         tree = Panel(box, title, y_down=True, name="tree", handles=middles, drags=False)
         for (level, index), cost in costs.items():
             low = complex(index / 2**level, ROW * level)
