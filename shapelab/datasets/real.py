@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-import pooch
 
 from .._utils.threads import cores, with_progress
 from ..outline import resample, signed_area
@@ -220,11 +219,15 @@ FIRST_POINT = 15
 
 def nhanes_folder() -> Path:
     """Where the tables are kept."""
+    import pooch
+
     return Path(os.environ.get("SHAPELAB_DATA") or pooch.os_cache("shapelab")).expanduser() / "nhanes"
 
 
 def _nhanes_files() -> list[str]:
     """The path of each table, which is whole and unchanged: of the people, and then of each level."""
+    import pooch
+
     store = pooch.create(nhanes_folder(), NHANES_URL, registry=NHANES_HASHES)
     names, paths = ["DEMO_H.csv.xz", *(f"DXX{level}_H.csv.xz" for level in LEVELS)], []
     for name in with_progress(names, "fetching NHANES"):

@@ -110,7 +110,9 @@ class ProcrustesCatalogue(Catalogue):
         return Sieve(self.preshapes, self.ids)
 
     def metric(self, free_start: bool) -> VectorMetric | None:
-        return self._fixed if not free_start else self._free if self.weights is None else None
+        if not free_start:
+            return self._fixed
+        return self._free if self.weights is None else None
 
     def searches(self, points: Points, free_start: bool, reflect: bool, weights: Any) -> Searches:
         w = self.in_force(weights)
@@ -155,10 +157,10 @@ class EmbeddingCatalogue(Catalogue):
 
     def prepared(self, points: Points, free_start: bool, weights: Any) -> Points:
         """Missing points, which must have no weight, are taken from the mean, since whole shapes are aligned."""
-        z, mean = as_sample(points, missing=True), self._reference.outline
+        z = as_sample(points, missing=True)
         if (weights := self.in_force(weights)) is None or not np.isnan(z).any():
             return points
-        orders = WholeOrders(z, self._reference, free_start)
+        orders, mean = WholeOrders(z, self._reference, free_start), self._reference.outline
         counted = np.abs(np.atleast_2d(weights)).max(axis=0).reshape(len(mean), -1).max(axis=1)
         require_weightless(np.isnan(z), orders.undo(counted), points)
         return np.where(np.isnan(z), orders.undo(laid_on(orders.apply(z), mean).restore(mean)), z)
