@@ -30,12 +30,9 @@ AT_ONCE = 2**21  # numbers in a batch of flips: enough for a quick product, in l
 ROUNDING = 1e-10  # relative: statistics that differ by less are tied, and a variance that is smaller is none
 NOTHING_LEFT = 1e-9  # of the sum that a sandwich is subtracted from: less is rounding
 MOST_LEVERAGE = 0.9  # a row that is fitted more closely than this has no residual left to make up for it
-CLUSTERED = (
-    1.5  # times its variance for lone shapes: an effect with more depends on how its units are made up
-)
-FEWEST_UNITS = (
-    7.5  # that such an effect must rest on: four against four do. With fewer, the flips were too bold
-)
+# If units can make an effect vary this many times as much as lone shapes would, it must rest on enough of them.
+CLUSTERED = 1.5
+FEWEST_UNITS = 7.5  # so that four against four do; with fewer, the flips were too bold in our trials
 MOST_UNITS = 1000  # of `anova`; more are flipped in this many bundles, at no noticeable cost in power
 SAME_SIZE = 1e-3  # a spread of log sizes under this is the rounding of sizes that were made equal
 NEAR_UNIT = 0.05  # shapes this near to the origin and to unit size have been aligned

@@ -39,7 +39,9 @@ class Filter(NamedTuple):
     def first_count(self, k: int) -> int:
         """How many of the nearest are likely to hold k that are allowed. A query's own kin are often among them."""
         share = np.mean(self.stored >= 0) if self.stored.min() < 0 else 1
-        return int((2 if self.own.max() >= 0 else 1) * k / share**1.5) if share else k
+        with_kin = 2 * k if self.own.max() >= 0 else k
+        # More than 1 / share of them, since the shapes that are allowed seldom lie evenly among the rest.
+        return int(with_kin / share**1.5) if share else k
 
     def bars(self, positions: np.ndarray | slice) -> np.ndarray:
         """(queries, count), for the positions of each query's candidates."""
@@ -118,9 +120,8 @@ def search(
         count = min(max(count, source.first_count(k)), size)
         for at in np.array_split(waiting, min(len(waiting), len(waiting) * count // MOST_CANDIDATES + 1)):
             request = Request(forms, found.distances[:, -1] + 2 * TIE, allowed)
-            for whole, part in zip(
-                found, _round(request if len(at) == n else request.of(at), k, source, count, n_jobs)
-            ):
+            result = _round(request if len(at) == n else request.of(at), k, source, count, n_jobs)
+            for whole, part in zip(found, result):
                 whole[at] = part
         count *= GROWTH
     return found

@@ -41,6 +41,11 @@ def counted(angles: np.ndarray) -> np.ndarray:
     return np.exp((np.cos(ANGLES[:, None] - angles) - 1) / ALIKE**2).sum(axis=1)
 
 
+def count_at(angles: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """The `counted` numbers, read at any angles."""
+    return np.interp(angles, ANGLES, counts, period=2 * np.pi)
+
+
 class Ways:
     """The best few ways (n, PEAKS) in which outlines fit, from their complex fits (n, starts) at evenly spaced starts.
 
@@ -74,7 +79,7 @@ class Ways:
     def chosen(self, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The rule above, as an index. Wherever an outline lies, it counts itself."""
         misfit = self.squares / self.squares.min(axis=1, keepdims=True)
-        company = np.interp(self.angles, ANGLES, counts, period=2 * np.pi)
+        company = count_at(self.angles, counts)
         return self.rows, np.argmax(-DIMENSIONS / 2 * misfit + np.log(1 + company), axis=1)
 
     def recounted(self, known: np.ndarray) -> np.ndarray:
@@ -204,7 +209,7 @@ def _averaged(
             t, opposed, _ = ways.starts(a, b, chosen)
             a = turned_onto(backwards(b * waves(t, b.shape[1]), opposed), a).sum(axis=0)
             a /= norm(a)
-    company = np.interp(ways.angles[chosen], ANGLES, counts, period=2 * np.pi)
+    company = count_at(ways.angles[chosen], counts)
     merit = np.mean(-DIMENSIONS / 2 * np.log(ways.squares[chosen]) + np.log(company))
     return merit, a, counts, ways.undecided(counts)
 
